@@ -1,0 +1,170 @@
+//! A launch names a kernel, a grid and the arguments. One that a GPU would refuse is refused here.
+
+use crate::{Access, Program, limits};
+
+/// One launch of a kernel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name.
+    pub kernel: String,
+    /// Blocks in x, y and z.
+    pub grid: [u32; 3],
+    /// Threads of a block in x, y and z.
+    pub block: [u32; 3],
+    /// Dynamic shared memory for each block.
+    pub dynamic_shared_bytes: u32,
+    /// The arguments, each at its [`Parameter::offset`](crate::Parameter::offset).
+    pub parameters: Vec<u8>,
+    /// Settings of the device.
+    pub options: Options,
+}
+
+/// Settings of the device that a launch runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The warp instructions that may run without progress before the launch is a `runaway`.
+    /// Progress is a block that ends, or a first touch of a page of a buffer. An instruction that
+    /// is slow to emulate, such as a memory access, counts as several.
+    pub instruction_budget: u64,
+    /// The size of the heap behind a kernel's `malloc`.
+    pub heap_bytes: u64,
+    /// The multiprocessors that `%smid` and `%nsmid` tell of.
+    pub multiprocessors: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            instruction_budget: 100_000_000,
+            heap_bytes: 8 << 20,
+            multiprocessors: 4,
+        }
+    }
+}
+
+/// One warp's access to one external range, as the observer of a launch sees it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct ExternalAccess<'a> {
+    /// The tag that the range was attached with.
+    pub tag: u64,
+    /// The device that runs the kernel.
+    pub device: u32,
+    /// What the lanes do.
+    pub access: Access,
+    /// The bytes that each lane moves.
+    pub bytes_per_lane: u32,
+    /// The address of each lane that takes part, in lane order. All are within the range.
+    pub addresses: &'a [u64],
+}
+
+/// Why a launch was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LaunchError {
+    /// The program has no such kernel.
+    #[error("there is no kernel `{name}`; the module has: {}", known.join(", "))]
+    UnknownKernel {
+        /// The name asked for.
+        name: String,
+        /// The kernels that exist.
+        known: Vec<String>,
+    },
+    /// The grid or the block is empty, too large, or not what the kernel requires.
+    #[error("{0}")]
+    BadShape(String),
+    /// The block needs too much shared memory.
+    #[error("a block needs {0} bytes of shared memory, and the limit is {limit}", limit = limits::SHARED_BYTES)]
+    TooMuchShared(u64),
+    /// The arguments have the wrong size.
+    #[error("the kernel takes {expected} bytes of parameters, and {given} were given")]
+    BadParameters {
+        /// What the kernel declares.
+        expected: u32,
+        /// What the launch holds.
+        given: usize,
+    },
+}
+
+impl Launch {
+    /// A launch with no dynamic shared memory and the default options.
+    pub fn new(kernel: &str, grid: [u32; 3], block: [u32; 3], parameters: Vec<u8>) -> Self {
+        Self {
+            kernel: kernel.to_owned(),
+            grid,
+            block,
+            dynamic_shared_bytes: 0,
+            parameters,
+            options: Options::default(),
+        }
+    }
+
+    /// Returns the kernel's index in the program, if the launch is valid.
+    pub(crate) fn check(&self, program: &Program) -> Result<usize, LaunchError> {
+        let kernels = program.kernels();
+        let index = kernels.iter().position(|kernel| kernel.name == self.kernel);
+        let index = index.ok_or_else(|| LaunchError::UnknownKernel {
+            name: self.kernel.clone(),
+            known: kernels.iter().map(|kernel| kernel.name.clone()).collect(),
+        })?;
+        let kernel = &kernels[index];
+        let refuse = |message| Err(LaunchError::BadShape(message));
+
+        for (what, shape, most) in [
+            ("grid", self.grid, limits::GRID),
+            ("block", self.block, limits::BLOCK),
+        ] {
+            if (0..3).any(|axis| !(1..=most[axis]).contains(&shape[axis])) {
+                return refuse(format!(
+                    "the {what} is {shape:?}; it must be from [1, 1, 1] to {most:?}"
+                ));
+            }
+        }
+        let threads = volume(self.block);
+        let most = kernel
+            .max_threads
+            .map_or(u64::MAX, volume)
+            .min(limits::THREADS_PER_BLOCK.into());
+        if threads > most {
+            return refuse(format!(
+                "the block has {threads} threads, and `{}` takes at most {most}",
+                kernel.name
+            ));
+        }
+        if let Some(required) = kernel.required_threads.filter(|&shape| shape != self.block) {
+            return refuse(format!(
+                "the block is {:?}, and `{}` requires {required:?}",
+                self.block, kernel.name
+            ));
+        }
+        let warps = volume(self.grid).saturating_mul(threads.div_ceil(32));
+        if warps > limits::WARPS_PER_LAUNCH {
+            return refuse(format!(
+                "the grid has {warps} warps, and the emulator's limit is {} (2^30 threads); use a smaller grid",
+                limits::WARPS_PER_LAUNCH
+            ));
+        }
+
+        let shared = u64::from(kernel.static_shared_bytes) + u64::from(self.dynamic_shared_bytes);
+        if shared > limits::SHARED_BYTES.into() {
+            return Err(LaunchError::TooMuchShared(shared));
+        }
+        if self.parameters.len() != kernel.parameter_bytes as usize {
+            return Err(LaunchError::BadParameters {
+                expected: kernel.parameter_bytes,
+                given: self.parameters.len(),
+            });
+        }
+        Ok(index)
+    }
+}
+
+/// The number of blocks in a grid, or of threads in a block.
+pub(crate) fn volume(shape: [u32; 3]) -> u64 {
+    shape
+        .into_iter()
+        .map(u64::from)
+        .fold(1, u64::saturating_mul)
+}

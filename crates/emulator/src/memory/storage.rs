@@ -1,0 +1,132 @@
+//! Bytes that remember whether anything has written them.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+/// The bytes of an allocation, or of a block's shared memory.
+pub(crate) struct Storage {
+    bytes: Bytes,
+    /// One bit a byte, set once it is written. Empty when every byte counts as written.
+    written: Vec<u64>,
+}
+
+enum Bytes {
+    Owned(Vec<u8>),
+    Borrowed(NonNull<[u8]>),
+}
+
+// SAFETY: whoever lends bytes promises that they stay valid, on any thread, until they are detached.
+unsafe impl Send for Bytes {}
+
+impl Storage {
+    /// Unwritten bytes, which read as zero. The host commits pages only as they are touched.
+    pub fn unwritten(len: usize) -> Self {
+        Self {
+            bytes: Bytes::Owned(vec![0; len]),
+            written: vec![0; len.div_ceil(64)],
+        }
+    }
+
+    /// The host's bytes. Its writes cannot be seen from here, so all of them count as written.
+    ///
+    /// # Safety
+    /// `bytes` must be valid for reads and writes while the storage lives.
+    pub unsafe fn borrowed(bytes: NonNull<[u8]>) -> Self {
+        Self {
+            bytes: Bytes::Borrowed(bytes),
+            written: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Owned(bytes) => bytes,
+            // SAFETY: `borrowed` requires that the bytes are valid.
+            Bytes::Borrowed(bytes) => unsafe { bytes.as_ref() },
+        }
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.bytes {
+            Bytes::Owned(bytes) => bytes,
+            // SAFETY: `borrowed` requires that the bytes are valid.
+            Bytes::Borrowed(bytes) => unsafe { bytes.as_mut() },
+        }
+    }
+
+    /// Whether every byte is known to be written, so that loads need no check.
+    #[inline]
+    pub fn is_all_written(&self) -> bool {
+        self.written.is_empty()
+    }
+
+    /// One bit for each of `len` bytes, set if it is written. They must lie in one aligned 64.
+    #[inline]
+    pub fn written_bits(&self, offset: usize, len: usize) -> u64 {
+        let word = self.written.get(offset / 64).copied().unwrap_or(u64::MAX);
+        (word >> (offset % 64)) & low_bits(len)
+    }
+
+    /// Marks `len` bytes as written. They must lie in one aligned 64.
+    #[inline]
+    pub fn mark_written(&mut self, offset: usize, len: usize) {
+        if let Some(word) = self.written.get_mut(offset / 64) {
+            *word |= low_bits(len) << (offset % 64);
+        }
+    }
+
+    /// Marks any range as written or unwritten.
+    pub fn mark(&mut self, range: Range<usize>, written: bool) {
+        let len = self.bytes().len();
+        if written && range.len() == len {
+            self.written = Vec::new();
+        } else if !written && self.is_all_written() && matches!(self.bytes, Bytes::Owned(_)) {
+            self.written = vec![u64::MAX; len.div_ceil(64)];
+        }
+        if self.is_all_written() {
+            return;
+        }
+        for piece in pieces(range) {
+            let bits = low_bits(piece.len()) << (piece.start % 64);
+            let word = &mut self.written[piece.start / 64];
+            *word = if written { *word | bits } else { *word & !bits };
+        }
+    }
+
+    /// The unwritten runs within `range`, as offsets from its start.
+    pub fn unwritten_runs(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        if self.is_all_written() {
+            return runs;
+        }
+        for piece in pieces(range.clone()) {
+            let mut holes = !self.written_bits(piece.start, piece.len()) & low_bits(piece.len());
+            while holes != 0 {
+                let skip = holes.trailing_zeros() as usize;
+                let len = (holes >> skip).trailing_ones() as usize;
+                holes &= !(low_bits(len) << skip);
+                let start = piece.start + skip - range.start;
+                match runs.last_mut() {
+                    Some(last) if last.end == start => last.end += len,
+                    _ => runs.push(start..start + len),
+                }
+            }
+        }
+        runs
+    }
+}
+
+/// `count` ones, for a count from 1 to 64.
+#[inline]
+fn low_bits(count: usize) -> u64 {
+    u64::MAX >> (64 - count)
+}
+
+/// Cuts a range at every multiple of 64.
+fn pieces(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    (range.start / 64..range.end.div_ceil(64))
+        .map(move |word| (word * 64).max(range.start)..(word * 64 + 64).min(range.end))
+        .filter(|piece| !piece.is_empty())
+}

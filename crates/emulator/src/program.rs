@@ -1,0 +1,104 @@
+//! A program is PTX that has been checked and made ready to run. It owns no device memory.
+
+use std::sync::Arc;
+
+use crate::{PtxError, Space};
+
+/// A kernel's signature and needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Its name in the PTX.
+    pub name: String,
+    /// Its parameters, in order.
+    pub parameters: Vec<Parameter>,
+    /// The size of all parameters, with the padding between them.
+    pub parameter_bytes: u32,
+    /// The static shared memory of the kernel and of what it calls.
+    pub static_shared_bytes: u32,
+    /// The local memory that the kernel itself declares for each thread.
+    pub local_bytes: u32,
+    /// `.maxntid`: a block may have at most the product of these.
+    pub max_threads: Option<[u32; 3]>,
+    /// `.reqntid`: a block must have this shape.
+    pub required_threads: Option<[u32; 3]>,
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name in the PTX.
+    pub name: String,
+    /// Its type without the dot, such as `u64` or `f32`. For an array, the element's type.
+    pub ptx_type: String,
+    /// Whether it is an array, as a struct passed by value is.
+    pub is_array: bool,
+    /// Whether the PTX marks it `.ptr`. Compilers leave most pointers unmarked.
+    pub is_pointer: bool,
+    /// Its place in the parameter bytes.
+    pub offset: u32,
+    /// Its size.
+    pub bytes: u32,
+    /// Its alignment.
+    pub alignment: u32,
+}
+
+/// A module's global or constant variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its name in the PTX.
+    pub name: String,
+    /// [`Space::Global`] or [`Space::Constant`].
+    pub space: Space,
+    /// Its size.
+    pub bytes: u64,
+    /// Its alignment.
+    pub alignment: u32,
+    /// Whether it has `.attribute(.managed)`.
+    pub managed: bool,
+}
+
+/// Checked PTX, ready to be loaded as a [`Module`](crate::Module). Clones share their data.
+#[derive(Clone)]
+pub struct Program(Arc<Contents>);
+
+struct Contents {
+    version: (u32, u32),
+    target: String,
+    kernels: Vec<Kernel>,
+    variables: Vec<Variable>,
+}
+
+impl Program {
+    /// Reads and checks PTX. An instruction that the emulator lacks is refused here.
+    pub fn parse(_text: &str) -> Result<Self, PtxError> {
+        Err(ptx::Position { line: 1, column: 1 }.error("the emulator cannot read PTX yet"))
+    }
+
+    /// The PTX version, such as `(7, 4)`.
+    pub fn version(&self) -> (u32, u32) {
+        self.0.version
+    }
+
+    /// The target, such as `sm_75`.
+    pub fn target(&self) -> &str {
+        &self.0.target
+    }
+
+    /// The kernels, in the order of the text.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.0.kernels
+    }
+
+    /// The kernel with this name.
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels().iter().find(|kernel| kernel.name == name)
+    }
+
+    /// The global and constant variables, in the order of the text.
+    pub fn variables(&self) -> &[Variable] {
+        &self.0.variables
+    }
+}

@@ -1,0 +1,5 @@
+//! Reads PTX text into a syntax tree.
+
+mod error;
+
+pub use error::{Error, Position};
