@@ -11,8 +11,28 @@ use std::path::{Path, PathBuf};
 pub const ROOT_VARIABLES: [&str; 3] = ["CUDA_PATH", "CUDA_ROOT", "CUDA_HOME"];
 
 /// Links nothing: `driver` loads libcuda when the program runs.
+///
+/// This is the first of our code that a build runs, so it also stops an unsupported platform.
 pub fn include_cuda() {
     println!("cargo:rerun-if-changed=build.rs");
+    let target = |part: &str| env::var(format!("CARGO_CFG_TARGET_{part}")).unwrap_or_default();
+    if let Err(refusal) = check_platform(&target("OS"), &target("ARCH")) {
+        println!("cargo::error={refusal}");
+    }
+}
+
+/// Whether gpulab runs on this operating system and processor.
+///
+/// # Errors
+/// A sentence that says what to use instead.
+pub fn check_platform(os: &str, processor: &str) -> Result<(), String> {
+    match (os, processor) {
+        ("linux", "x86_64" | "aarch64") => Ok(()),
+        _ => Err(format!(
+            "unsupported host platform {processor} {os}: gpulab needs 64-bit Linux. \
+             Use WSL 2 on Windows, and a Linux container or virtual machine on macOS"
+        )),
+    }
 }
 
 /// The CUDA toolkit's folder, if there is one.
@@ -48,4 +68,22 @@ pub fn find_libnvvm_bin_dir() -> String {
     fs::write(Path::new(&folder).join("libnvvm.a"), "!<arch>\n")
         .expect("the build script's output folder is writable");
     folder
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_platforms_are_refused_by_name() {
+        assert_eq!(check_platform("linux", "x86_64"), Ok(()));
+        for (os, processor) in [
+            ("windows", "x86_64"),
+            ("macos", "aarch64"),
+            ("linux", "x86"),
+        ] {
+            let refusal = check_platform(os, processor).unwrap_err();
+            assert!(refusal.contains(&format!("{processor} {os}")), "{refusal}");
+        }
+    }
 }
