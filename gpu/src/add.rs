@@ -1,0 +1,67 @@
+//! `c = a + b`: a job whose whole cost is memory traffic.
+//!
+//! The rule: a warp's access is served in 32-byte sectors, so neighbouring threads should touch
+//! neighbouring addresses. After that, speed is a matter of how many bytes are in flight.
+
+use cuda_std::kernel;
+
+use crate::element::{is_aligned_for_four, Element};
+use crate::grid;
+
+/// One element a thread.
+///
+/// # Safety
+/// `b` and `c` are as long as `a`, `c` overlaps neither, and there is a thread for each element.
+#[kernel]
+pub unsafe fn vector_add(a: &[i32], b: &[i32], c: *mut i32) {
+    let i = grid::thread();
+    if i < a.len() {
+        *c.add(i) = a[i].wrapping_add(b[i]);
+    }
+}
+
+/// [`vector_add`] for `f32`.
+///
+/// # Safety
+/// As for [`vector_add`].
+#[kernel]
+pub unsafe fn vector_add_f32(a: &[f32], b: &[f32], c: *mut f32) {
+    let i = grid::thread();
+    if i < a.len() {
+        *c.add(i) = a[i] + b[i];
+    }
+}
+
+/// Four elements a thread, as one glam vector. That is four times the bytes in flight, which is
+/// what it takes to keep the memory busy.
+///
+/// # Safety
+/// As for [`vector_add`], with a thread for every four elements.
+#[kernel]
+pub unsafe fn add_tuned(a: &[i32], b: &[i32], c: *mut i32) {
+    add_four(a, b, c);
+}
+
+/// [`add_tuned`] for `f32`.
+///
+/// # Safety
+/// As for [`add_tuned`].
+#[kernel]
+pub unsafe fn add_tuned_f32(a: &[f32], b: &[f32], c: *mut f32) {
+    add_four(a, b, c);
+}
+
+unsafe fn add_four<T: Element>(a: &[T], b: &[T], c: *mut T) {
+    let first = 4 * grid::thread();
+    let (len, a, b) = (a.len(), a.as_ptr(), b.as_ptr());
+    if is_aligned_for_four(a) & is_aligned_for_four(b) & is_aligned_for_four(c) & (first + 4 <= len)
+    {
+        let sums = T::plus_four(*a.add(first).cast(), *b.add(first).cast());
+        *c.add(first).cast() = sums;
+    } else {
+        // The ragged end, or slices that start between vectors.
+        for i in (first..first + 4).filter(|&i| i < len) {
+            *c.add(i) = (*a.add(i)).plus(*b.add(i));
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! A thread's place in a one-dimensional launch.
+//!
+//! cuda_std's `thread::index_1d` is a `u32`, which wraps past 2^32 threads. These are `usize`.
+
+use cuda_std::thread;
+
+/// This thread's number within its block.
+#[inline]
+pub fn thread_in_block() -> usize {
+    thread::thread_idx_x() as usize
+}
+
+/// This block's number within the grid.
+#[inline]
+pub fn block() -> usize {
+    thread::block_idx_x() as usize
+}
+
+/// This thread's number within the grid.
+#[inline]
+pub fn thread() -> usize {
+    block() * thread::block_dim_x() as usize + thread_in_block()
+}
+
+/// How many threads the grid has.
+#[inline]
+pub fn threads() -> usize {
+    thread::grid_dim_x() as usize * thread::block_dim_x() as usize
+}

@@ -1,0 +1,17 @@
+//! gpulab's kernels, a file to a family. Start with [`add`].
+//!
+//! `build.rs` compiles this crate to PTX. The host compiles it too, for its constants.
+
+#![no_std]
+#![cfg_attr(target_os = "cuda", feature(asm_experimental_arch))]
+#![allow(improper_ctypes_definitions, reason = "a slice is two parameters")]
+
+pub mod add;
+pub mod element;
+pub mod grid;
+pub mod lookup;
+pub mod sum;
+pub mod sum_tuned;
+pub mod texture;
+pub mod transpose;
+pub mod warp;
