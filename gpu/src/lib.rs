@@ -9,6 +9,7 @@
 pub mod add;
 pub mod element;
 pub mod grid;
+pub mod hold;
 pub mod lookup;
 pub mod sum;
 pub mod sum_tuned;

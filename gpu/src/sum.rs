@@ -87,7 +87,7 @@ pub unsafe fn sum_sequential(values: &[i32], sums: *mut i32) {
 /// As for [`sum_divergent`].
 #[kernel]
 pub unsafe fn sum_shuffle(values: &[i32], sums: *mut i32) {
-    let total = block_sum(own_element(values));
+    let total = block_sum(own_element(values), THREADS);
     if grid::thread_in_block() == 0 {
         *sums.add(grid::block()) = total;
     }
@@ -96,10 +96,11 @@ pub unsafe fn sum_shuffle(values: &[i32], sums: *mut i32) {
 /// Thread 0 gets the sum of all the block's values.
 ///
 /// # Safety
-/// All [`THREADS`] threads make the call, once.
-pub unsafe fn block_sum<T: Element>(value: T) -> T {
-    const WARPS: usize = THREADS / LANES;
-    let (warp_sums, t) = (shared_array![u32; WARPS], grid::thread_in_block());
+/// The block has `threads` threads, in whole warps, and all make the call once.
+#[inline]
+pub unsafe fn block_sum<T: Element>(value: T, threads: usize) -> T {
+    // A block has at most 32 warps.
+    let (warp_sums, t) = (shared_array![u32; 32], grid::thread_in_block());
     let warp_sum = warp::sum(value);
     if t.is_multiple_of(LANES) {
         *warp_sums.add(t / LANES) = warp_sum.to_bits();
@@ -107,7 +108,7 @@ pub unsafe fn block_sum<T: Element>(value: T) -> T {
     sync_threads();
     let mut total = T::ZERO;
     if t == 0 {
-        for warp in 0..WARPS {
+        for warp in 0..threads / LANES {
             total = total.plus(T::from_bits(*warp_sums.add(warp)));
         }
     }

@@ -11,7 +11,10 @@ use cuda_std::{kernel, thread};
 
 use crate::element::Element;
 use crate::grid;
-use crate::sum::{block_sum, THREADS};
+use crate::sum::block_sum;
+
+/// The threads in a block.
+pub const THREADS: usize = 512;
 
 /// The 16-byte loads that a thread issues before it waits for the first.
 pub const LOADS_IN_FLIGHT: usize = 4;
@@ -19,8 +22,8 @@ pub const LOADS_IN_FLIGHT: usize = 4;
 /// Marks a slot as filled. The mark and the sum are one word, so they need no fence between them.
 const POSTED: u64 = 1 << 32;
 
-/// Step 5. A grid just large enough to fill the card strides over the array, so the cost of adding
-/// up a block is paid once for thousands of elements a thread.
+/// Step 5. A grid sized for the card, not for the array, strides over it, so the cost of adding
+/// up a block is paid once for hundreds of elements a thread.
 ///
 /// # Safety
 /// There are at least two blocks, of [`THREADS`] threads. `slots` has a zero for each block, and no
@@ -43,10 +46,11 @@ unsafe fn sum<T: Element>(values: &[T], slots: *const AtomicU64, total: *mut T) 
     // Only the last block ever waits, so it cannot keep the others from running.
     let workers = thread::grid_dim_x() as usize - 1;
     let is_worker = grid::block() < workers;
-    let sum = block_sum(match is_worker {
+    let share = match is_worker {
         true => add_share(values, workers * THREADS),
         false => collect(slots, workers),
-    });
+    };
+    let sum = block_sum(share, THREADS);
     if grid::thread_in_block() == 0 {
         match is_worker {
             true => (*slots.add(grid::block())).store(POSTED | u64::from(sum.to_bits()), Relaxed),
@@ -57,19 +61,30 @@ unsafe fn sum<T: Element>(values: &[T], slots: *const AtomicU64, total: *mut T) 
 
 /// This thread's share of `values`, where `threads` threads share them.
 unsafe fn add_share<T: Element>(values: &[T], threads: usize) -> T {
-    let (head, fours, tail) = values.align_to::<T::Four>();
-    let zeros = T::Four::from([T::ZERO; 4]);
-    let mut sums = zeros;
-    let mut first = grid::block() * THREADS * LOADS_IN_FLIGHT + grid::thread_in_block();
-    while first < fours.len() {
-        let loaded: [T::Four; LOADS_IN_FLIGHT] =
-            core::array::from_fn(|n| fours.get(first + n * THREADS).copied().unwrap_or(zeros));
+    // Up to three elements at each end do not fill an aligned vector.
+    let head = (values.as_ptr().addr().wrapping_neg() % 16 / 4).min(values.len());
+    let fours = values.as_ptr().add(head).cast::<T::Four>();
+    let count = (values.len() - head) / 4;
+
+    let mut sums = T::Four::from([T::ZERO; 4]);
+    let mut next = grid::block() * THREADS * LOADS_IN_FLIGHT + grid::thread_in_block();
+    while next + (LOADS_IN_FLIGHT - 1) * THREADS < count {
+        let loaded: [_; LOADS_IN_FLIGHT] = core::array::from_fn(|n| *fours.add(next + n * THREADS));
         sums = loaded.into_iter().fold(sums, T::plus_four);
-        first += threads * LOADS_IN_FLIGHT;
+        next += threads * LOADS_IN_FLIGHT;
     }
-    // Up to three elements at each end do not fill a vector.
-    let ends = [head, tail].map(|end| end.get(grid::thread()).copied().unwrap_or(T::ZERO));
-    sums.into().into_iter().chain(ends).fold(T::ZERO, T::plus)
+    while next < count {
+        sums = T::plus_four(sums, *fours.add(next));
+        next += THREADS;
+    }
+
+    let mut sum = sums.into().into_iter().fold(T::ZERO, T::plus);
+    let t = grid::thread();
+    if t < values.len() - 4 * count {
+        let loose = if t < head { t } else { t + 4 * count };
+        sum = sum.plus(*values.get_unchecked(loose));
+    }
+    sum
 }
 
 /// This thread's share of the workers' sums, each taken as it arrives.

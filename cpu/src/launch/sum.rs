@@ -1,0 +1,130 @@
+//! Launches the kernels of [`gpu::sum`] and [`gpu::sum_tuned`].
+
+use std::cell::RefCell;
+
+use bytemuck::Zeroable;
+use cust::device::DeviceAttribute;
+use cust::launch;
+use cust::memory::{DeviceBuffer, DeviceCopy};
+use gpu::{sum, sum_tuned};
+
+use super::{Number, blocks_for};
+use crate::{Input, Output, Queue, Result};
+
+/// How many times over the tuned sum's grid fills the card. With more than one, a multiprocessor
+/// that finishes early takes another block. Measured on an H200.
+const WAVES: usize = 4;
+
+/// A step of the sum ladder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sum {
+    /// Interleaved, with divergent warps.
+    Divergent,
+    /// Strided, with bank conflicts.
+    Strided,
+    /// Sequential, with none.
+    Sequential,
+    /// With warp shuffles.
+    Shuffle,
+    /// One launch, at the speed of the memory.
+    Tuned,
+}
+
+impl Sum {
+    /// The ladder, from the bottom.
+    pub const ALL: [Self; 5] = [
+        Self::Divergent,
+        Self::Strided,
+        Self::Sequential,
+        Self::Shuffle,
+        Self::Tuned,
+    ];
+
+    /// The `i32` kernel's name in the PTX.
+    pub fn kernel(self) -> &'static str {
+        match self {
+            Self::Divergent => "sum_divergent",
+            Self::Strided => "sum_strided",
+            Self::Sequential => "sum_sequential",
+            Self::Shuffle => "sum_shuffle",
+            Self::Tuned => "sum_tuned",
+        }
+    }
+}
+
+impl<'a> Queue<'a> {
+    /// Writes the sum of `values` to `total`, which has one element, with the tuned kernel.
+    /// Integers wrap, and floats give the same bits on every run.
+    pub fn sum<T: Number>(
+        &self,
+        values: impl Into<Input<'a, T>>,
+        total: impl Into<Output<'a, T>>,
+    ) -> Result<()> {
+        let (values, total) = (values.into(), total.into());
+        total.check(1, &[values])?;
+        let name = format!("{}{}", Sum::Tuned.kernel(), T::SUFFIX);
+        let (kernel, stream) = (self.gpu.module.get_function(name)?, self.stream());
+
+        let threads = sum_tuned::THREADS as u32;
+        let resident = kernel.max_active_blocks_per_multiprocessor(threads.into(), 0)? as usize;
+        let most = WAVES * resident * self.gpu.attribute(DeviceAttribute::MultiprocessorCount)?;
+        let elements_per_round = sum_tuned::THREADS * sum_tuned::LOADS_IN_FLIGHT * 4;
+        let workers = values.len().div_ceil(elements_per_round).min(most).max(1);
+        let slots = self.reserve(&self.lane.slots, workers + 1)?;
+        // SAFETY: the slots are zero, and only this stream uses them.
+        unsafe {
+            launch!(kernel<<<workers as u32 + 1, threads, 0, stream>>>(
+                values.address(), values.len(), slots, total.address()
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// [`Queue::sum`] by any step of the ladder.
+    pub fn sum_by(
+        &self,
+        step: Sum,
+        values: impl Into<Input<'a, i32>>,
+        total: impl Into<Output<'a, i32>>,
+    ) -> Result<()> {
+        let (values, total) = (values.into(), total.into());
+        if step == Sum::Tuned {
+            return self.sum(values, total);
+        }
+        total.check(1, &[values])?;
+        let (kernel, stream) = (self.gpu.module.get_function(step.kernel())?, self.stream());
+
+        // Each pass puts its sums after those of the pass before, so twice the first is room for all.
+        let room = 2 * blocks_for(values.len(), sum::THREADS)? as usize;
+        let mut free = self.reserve(&self.lane.partial_sums, room)?;
+        let (mut input, mut len) = (values.address(), values.len());
+        loop {
+            let blocks = blocks_for(len, sum::THREADS)?;
+            let sums = if blocks == 1 { total.address() } else { free };
+            // SAFETY: there is a thread for each element, and a place in `sums` for each block.
+            unsafe {
+                launch!(kernel<<<blocks, sum::THREADS as u32, 0, stream>>>(input, len, sums))?
+            };
+            if blocks == 1 {
+                return Ok(());
+            }
+            (input, len) = (sums, blocks as usize);
+            free += (len * size_of::<i32>()) as u64;
+        }
+    }
+
+    /// The address of at least `len` elements of working memory, which are zero when new.
+    fn reserve<T: DeviceCopy + Zeroable>(
+        &self,
+        memory: &RefCell<DeviceBuffer<T>>,
+        len: usize,
+    ) -> Result<u64> {
+        let mut memory = memory.borrow_mut();
+        if memory.len() < len {
+            // An earlier sum may still be using the old memory.
+            self.stream().synchronize()?;
+            *memory = DeviceBuffer::zeroed(len)?;
+        }
+        Ok(memory.as_device_ptr().as_raw())
+    }
+}

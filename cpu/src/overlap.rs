@@ -1,0 +1,82 @@
+//! Hiding one transfer behind another.
+//!
+//! The link to the GPU carries data both ways at once. Cut into chunks on different streams, one
+//! chunk's result comes down while the next chunk's inputs go up.
+
+use std::ops::Range;
+
+use cust::memory::{DeviceBuffer, LockedBuffer};
+
+use crate::device::STREAMS;
+use crate::{Add, Error, Gpu, Input, Number, Output, Result};
+
+/// Larger chunks leave more unhidden at the two ends; smaller ones pay more for starting copies.
+const CHUNK_ELEMENTS: usize = 1 << 20;
+
+/// Cuts `0..len` into chunks for overlapped streams: enough to use each stream, and at least one.
+pub fn overlap_chunks(len: usize) -> Vec<Range<usize>> {
+    // A multiple of 64 keeps every chunk aligned as an allocation is.
+    let chunk = len
+        .div_ceil(STREAMS)
+        .next_multiple_of(64)
+        .clamp(64, CHUNK_ELEMENTS);
+    let starts = (0..len.max(1)).step_by(chunk);
+    starts.map(|start| start..len.min(start + chunk)).collect()
+}
+
+/// Adds arrays in pinned memory, of any length, through a few small device buffers.
+pub struct HostAdder<T: Number> {
+    /// A chunk of `a`, `b` and `c` for each stream.
+    chunks: Vec<[DeviceBuffer<T>; 3]>,
+}
+
+impl<T: Number> HostAdder<T> {
+    /// Allocates the device buffers. Open a [`Gpu`] first.
+    ///
+    /// # Errors
+    /// Where the device has no room.
+    pub fn new() -> Result<Self> {
+        let chunk = || DeviceBuffer::zeroed(CHUNK_ELEMENTS);
+        let chunks = (0..STREAMS).map(|_| Ok([chunk()?, chunk()?, chunk()?]));
+        Ok(Self {
+            chunks: chunks.collect::<Result<_>>()?,
+        })
+    }
+
+    /// `c = a + b`.
+    ///
+    /// # Errors
+    /// Where the lengths differ, or the GPU fails.
+    pub fn add(
+        &mut self,
+        gpu: &Gpu,
+        a: &LockedBuffer<T>,
+        b: &LockedBuffer<T>,
+        c: &mut LockedBuffer<T>,
+    ) -> Result<()> {
+        let lengths = [a.len(), b.len(), c.len()];
+        if lengths != [a.len(); 3] {
+            return Err(Error::BadInput(format!(
+                "the arrays have {lengths:?} elements, and must match"
+            )));
+        }
+        let (a, b, c) = (Input::from(a), Input::from(b), Output::from(c));
+        let staging = self
+            .chunks
+            .iter_mut()
+            .map(|three| three.each_mut().map(Output::from));
+        let staging: Vec<[Output<T>; 3]> = staging.collect();
+        gpu.run_overlapped(|queues| {
+            for (n, range) in overlap_chunks(a.len()).into_iter().enumerate() {
+                let queue = &queues[n % STREAMS];
+                let [x, y, z] = staging[n % STREAMS].map(|chunk| chunk.slice(0..range.len()));
+                let (x, y, z) = (x?, y?, z?);
+                queue.copy(a.slice(range.clone())?, x)?;
+                queue.copy(b.slice(range.clone())?, y)?;
+                queue.add(Add::Tuned, x, y, z)?;
+                queue.copy(z, c.slice(range)?)?;
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Borrowed views of the memory that a kernel can reach.
+//!
+//! With unified addressing, device, pinned and managed memory share one address space, so a kernel
+//! needs only an address and a length. A `Vec` is not among them: the GPU cannot reach pageable memory.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use cust::memory::{DeviceBuffer, DeviceCopy, LockedBuffer, UnifiedBuffer};
+
+use crate::{Error, Result};
+
+/// Memory that a kernel can reach.
+///
+/// # Safety
+/// The address and length describe such memory, which the buffer owns.
+pub unsafe trait Buffer<T> {
+    /// The address of the first element, and how many there are.
+    fn address_and_len(&self) -> (u64, usize);
+}
+
+// SAFETY: it owns device memory.
+unsafe impl<T: DeviceCopy> Buffer<T> for DeviceBuffer<T> {
+    fn address_and_len(&self) -> (u64, usize) {
+        (self.as_device_ptr().as_raw(), self.len())
+    }
+}
+
+// SAFETY: it owns pinned memory, which is mapped into the GPU at the same address.
+unsafe impl<T: DeviceCopy> Buffer<T> for LockedBuffer<T> {
+    fn address_and_len(&self) -> (u64, usize) {
+        (self.as_ptr() as u64, self.len())
+    }
+}
+
+// SAFETY: it owns managed memory.
+unsafe impl<T: DeviceCopy> Buffer<T> for UnifiedBuffer<T> {
+    fn address_and_len(&self) -> (u64, usize) {
+        (self.as_ptr() as u64, self.len())
+    }
+}
+
+/// Elements for the GPU to read, made from `&buffer`.
+#[derive(Debug, Clone, Copy)]
+pub struct Input<'a, T> {
+    address: u64,
+    len: usize,
+    buffer: PhantomData<&'a [T]>,
+}
+
+/// Elements for the GPU to write, made from `&mut buffer`.
+///
+/// The host cannot read through a view, so it may be copied: one launch's output is the next one's input.
+#[derive(Debug, Clone, Copy)]
+pub struct Output<'a, T>(Input<'a, T>);
+
+impl<'a, T> Input<'a, T> {
+    /// # Safety
+    /// The GPU can reach these elements for all of `'a`.
+    unsafe fn from_raw(address: u64, len: usize) -> Self {
+        Self {
+            // cust gives an empty device buffer a null address, which a Rust slice may not have.
+            address: if len == 0 {
+                align_of::<T>() as u64
+            } else {
+                address
+            },
+            len,
+            buffer: PhantomData,
+        }
+    }
+
+    /// Where the first element is.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// How many elements there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Their size in bytes.
+    pub fn bytes(&self) -> usize {
+        self.len * size_of::<T>()
+    }
+
+    /// Some of the elements.
+    ///
+    /// # Errors
+    /// Where `range` is not within them.
+    pub fn slice(self, range: Range<usize>) -> Result<Self> {
+        if range.start > range.end || range.end > self.len {
+            let len = self.len;
+            return Err(Error::BadInput(format!(
+                "the range {range:?} is not within 0..{len}"
+            )));
+        }
+        let address = self.address + (range.start * size_of::<T>()) as u64;
+        // SAFETY: they are among this view's elements.
+        Ok(unsafe { Self::from_raw(address, range.len()) })
+    }
+}
+
+impl<'a> Input<'a, i32> {
+    /// The same bits as `u32`.
+    pub fn cast_unsigned(self) -> Input<'a, u32> {
+        // SAFETY: the two types have one size, and any bits are valid in both.
+        unsafe { Input::from_raw(self.address, self.len) }
+    }
+}
+
+impl<'a, T> Output<'a, T> {
+    /// Some of the elements.
+    ///
+    /// # Errors
+    /// Where `range` is not within them.
+    pub fn slice(self, range: Range<usize>) -> Result<Self> {
+        self.0.slice(range).map(Self)
+    }
+
+    /// Checks that this has room for exactly `len` results, and that writing them cannot change
+    /// any of `inputs`.
+    pub(crate) fn check<U>(&self, len: usize, inputs: &[Input<'_, U>]) -> Result<()> {
+        if self.len != len {
+            let room = self.len;
+            let message = format!("the output has {room} elements, and must have {len}");
+            return Err(Error::BadInput(message));
+        }
+        let end = self.address + self.bytes() as u64;
+        let overlaps = |input: &Input<'_, U>| {
+            input.address.max(self.address) < end.min(input.address + input.bytes() as u64)
+        };
+        if inputs.iter().any(overlaps) {
+            let message = "the output overlaps an input; give it a buffer of its own";
+            return Err(Error::BadInput(message.to_owned()));
+        }
+        Ok(())
+    }
+}
+
+impl<'a, T> std::ops::Deref for Output<'a, T> {
+    type Target = Input<'a, T>;
+
+    fn deref(&self) -> &Input<'a, T> {
+        &self.0
+    }
+}
+
+impl<'a, T, B: Buffer<T>> From<&'a B> for Input<'a, T> {
+    fn from(buffer: &'a B) -> Self {
+        let (address, len) = buffer.address_and_len();
+        // SAFETY: the buffer owns them, and is borrowed for `'a`.
+        unsafe { Self::from_raw(address, len) }
+    }
+}
+
+impl<'a, T, B: Buffer<T>> From<&'a mut B> for Output<'a, T> {
+    fn from(buffer: &'a mut B) -> Self {
+        Self(Input::from(&*buffer))
+    }
+}
+
+impl<'a, T> From<Output<'a, T>> for Input<'a, T> {
+    fn from(output: Output<'a, T>) -> Self {
+        output.0
+    }
+}
