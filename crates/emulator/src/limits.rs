@@ -24,6 +24,8 @@ pub const STACK_BYTES: u32 = 512 << 10;
 pub const CALL_DEPTH: usize = 1024;
 /// The most registers in use in a thread, all calls together.
 pub const REGISTERS: u32 = 1 << 17;
+/// The most instructions in a module.
+pub const INSTRUCTIONS: usize = 1 << 20;
 /// The most variables in a module.
 pub const VARIABLES: usize = 16_000;
 /// The most `printf` output that one launch keeps, in bytes.

@@ -1,6 +1,10 @@
 //! A module is a program whose variables have been given memory on one device.
 
-use crate::{ExternalAccess, Launch, LaunchError, Memory, MemoryError, Program, Report};
+use crate::program::Pointee;
+use crate::{
+    ExternalAccess, Launch, LaunchError, Memory, MemoryError, Program, RegionKind, Report, Space,
+    address, run,
+};
 
 /// Where a module's variable lives. The host reads and writes it through [`Memory`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,10 +16,12 @@ pub struct Symbol {
 }
 
 /// A program loaded on a device. Use it only with the [`Memory`] that it was loaded into.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Module {
     program: Program,
     device: u32,
+    /// The global address of each variable.
+    pub(crate) addresses: Vec<u64>,
 }
 
 impl Module {
@@ -28,18 +34,97 @@ impl Module {
     /// in a range that the caller has attached. Its initial value is written there.
     pub fn load_with(
         program: &Program,
-        _memory: &mut Memory,
+        memory: &mut Memory,
         device: u32,
-        _placed: &[(&str, u64)],
+        placed: &[(&str, u64)],
     ) -> Result<Self, MemoryError> {
-        Ok(Self {
+        let mut module = Self {
             program: program.clone(),
             device,
-        })
+            addresses: Vec::new(),
+        };
+        match module
+            .place_variables(memory, placed)
+            .and_then(|()| module.initialise(memory))
+        {
+            Ok(()) => Ok(module),
+            Err(error) => {
+                module.unload(memory);
+                Err(error)
+            }
+        }
+    }
+
+    fn place_variables(
+        &mut self,
+        memory: &mut Memory,
+        placed: &[(&str, u64)],
+    ) -> Result<(), MemoryError> {
+        for variable in self.program.variables() {
+            let address = match placed.iter().find(|(name, _)| *name == variable.name) {
+                Some(&(_, address)) => address,
+                None => memory.allocate_as(
+                    RegionKind::Variable,
+                    self.device,
+                    variable.bytes,
+                    variable.alignment.into(),
+                )?,
+            };
+            self.addresses.push(address);
+            memory.set_name(address, &variable.name)?;
+        }
+        Ok(())
+    }
+
+    fn initialise(&self, memory: &mut Memory) -> Result<(), MemoryError> {
+        let contents = self.program.contents();
+        for ((variable, initial), &start) in contents
+            .variables
+            .iter()
+            .zip(&contents.initials)
+            .zip(&self.addresses)
+        {
+            memory.fill(start, &[0], variable.bytes)?;
+            for (offset, bytes) in &initial.runs {
+                memory.write(start + offset, bytes)?;
+            }
+            for relocation in &initial.relocations {
+                let pointer = match relocation.pointee {
+                    Pointee::Function(index) => address::of_function(index),
+                    Pointee::Variable {
+                        index,
+                        is_generic: false,
+                    } => self.address_of(index),
+                    Pointee::Variable { index, .. } => {
+                        address::window(contents.variables[index].space) + self.address_of(index)
+                    }
+                };
+                let bits = pointer.wrapping_add_signed(relocation.addend)
+                    >> (8 * relocation.skipped_bytes);
+                memory.write(
+                    start + relocation.offset,
+                    &bits.to_le_bytes()[..relocation.bytes as usize],
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A variable's address within its own space.
+    pub(crate) fn address_of(&self, variable: usize) -> u64 {
+        match self.program.variables()[variable].space {
+            Space::Constant => address::tagged(variable, 0),
+            _ => self.addresses[variable],
+        }
     }
 
     /// Frees the variables that loading allocated.
-    pub fn unload(self, _memory: &mut Memory) {}
+    pub fn unload(self, memory: &mut Memory) {
+        for address in self.addresses {
+            // This fails for those that the caller placed, which are the caller's to free.
+            let _ = memory.remove(address, |kind| kind == RegionKind::Variable);
+        }
+    }
 
     /// The program that was loaded.
     pub fn program(&self) -> &Program {
@@ -52,8 +137,13 @@ impl Module {
     }
 
     /// The global or constant variable with this name.
-    pub fn symbol(&self, _name: &str) -> Option<Symbol> {
-        None
+    pub fn symbol(&self, name: &str) -> Option<Symbol> {
+        let mut variables = self.program.variables().iter().zip(&self.addresses);
+        let (variable, &address) = variables.find(|(variable, _)| variable.name == name)?;
+        Some(Symbol {
+            address,
+            bytes: variable.bytes,
+        })
     }
 
     /// Checks a launch without running it.
@@ -69,11 +159,11 @@ impl Module {
     /// As [`launch`](Self::launch), and calls `observer` before each warp's access to an external range.
     pub fn launch_observed(
         &self,
-        _memory: &mut Memory,
+        memory: &mut Memory,
         launch: &Launch,
-        _observer: &mut dyn FnMut(&ExternalAccess),
+        observer: &mut dyn FnMut(&ExternalAccess),
     ) -> Result<Report, LaunchError> {
-        self.check(launch)?;
-        unreachable!("no program can be parsed yet")
+        let kernel = launch.check(&self.program)?;
+        Ok(run::launch(self, kernel, launch, memory, observer))
     }
 }

@@ -1,8 +1,10 @@
 //! A program is PTX that has been checked and made ready to run. It owns no device memory.
 
+use std::fmt;
 use std::sync::Arc;
 
-use crate::{PtxError, Space};
+use crate::code::Code;
+use crate::{PtxError, Space, lower};
 
 /// A kernel's signature and needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,17 +66,63 @@ pub struct Variable {
 #[derive(Clone)]
 pub struct Program(Arc<Contents>);
 
-struct Contents {
-    version: (u32, u32),
-    target: String,
-    kernels: Vec<Kernel>,
-    variables: Vec<Variable>,
+pub(crate) struct Contents {
+    pub version: (u32, u32),
+    pub target: String,
+    pub kernels: Vec<Kernel>,
+    /// One for each kernel.
+    pub entries: Vec<Entry>,
+    pub variables: Vec<Variable>,
+    /// One for each variable.
+    pub initials: Vec<Initial>,
+    pub code: Code,
+}
+
+/// What it takes to start a kernel.
+pub(crate) struct Entry {
+    pub function: usize,
+    /// The static shared variables that it reaches, each with its offset.
+    pub shared: Vec<(u32, u32)>,
+    pub dynamic_shared_offset: u32,
+}
+
+/// A variable's initial value.
+pub(crate) struct Initial {
+    pub runs: Vec<(u64, Vec<u8>)>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A [`ptx::Relocation`] with its name resolved.
+pub(crate) struct Relocation {
+    pub offset: u64,
+    pub bytes: u32,
+    pub skipped_bytes: u32,
+    pub pointee: Pointee,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Pointee {
+    Variable { index: usize, is_generic: bool },
+    Function(usize),
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program")
+            .field("kernels", &self.kernels())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Program {
     /// Reads and checks PTX. An instruction that the emulator lacks is refused here.
-    pub fn parse(_text: &str) -> Result<Self, PtxError> {
-        Err(ptx::Position { line: 1, column: 1 }.error("the emulator cannot read PTX yet"))
+    pub fn parse(text: &str) -> Result<Self, PtxError> {
+        Ok(Self(Arc::new(lower::lower(&ptx::parse(text)?)?)))
+    }
+
+    pub(crate) fn contents(&self) -> &Contents {
+        &self.0
     }
 
     /// The PTX version, such as `(7, 4)`.

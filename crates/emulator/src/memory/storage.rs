@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use crate::lanes::{Row, lanes};
+
 /// The bytes of an allocation, or of a block's shared memory.
 pub(crate) struct Storage {
     bytes: Bytes,
@@ -69,11 +71,26 @@ impl Storage {
         (word >> (offset % 64)) & low_bits(len)
     }
 
-    /// Marks `len` bytes as written. They must lie in one aligned 64.
+    /// The lanes of an aligned access that meet an unwritten byte.
     #[inline]
-    pub fn mark_written(&mut self, offset: usize, len: usize) {
-        if let Some(word) = self.written.get_mut(offset / 64) {
-            *word |= low_bits(len) << (offset % 64);
+    pub fn lanes_with_holes(&self, offsets: &Row, mask: u32, len: usize) -> u32 {
+        if self.is_all_written() {
+            return 0;
+        }
+        let has_hole =
+            |lane: &usize| self.written_bits(offsets[*lane] as usize, len) != low_bits(len);
+        lanes(mask)
+            .filter(has_hole)
+            .fold(0, |holes, lane| holes | 1 << lane)
+    }
+
+    /// Marks the bytes of an aligned access as written.
+    #[inline]
+    pub fn mark_lanes(&mut self, offsets: &Row, mask: u32, len: usize) {
+        if !self.is_all_written() {
+            for offset in lanes(mask).map(|lane| offsets[lane] as usize) {
+                self.written[offset / 64] |= low_bits(len) << (offset % 64);
+            }
         }
     }
 

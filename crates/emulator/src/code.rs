@@ -1,0 +1,305 @@
+//! The form in which PTX runs: names resolved, modifiers folded in, and blocks in running order.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::lanes::Row;
+use crate::semantics::{Combine, Flow, LaneFunction};
+use crate::{Access, Space};
+
+/// All the functions of a program.
+#[derive(Default)]
+pub struct Code {
+    pub ops: Vec<Op>,
+    pub instructions: Vec<Instruction>,
+    pub functions: Vec<Function>,
+    /// Immediate operands, spread over the lanes. The first is zero.
+    pub constants: Vec<Row>,
+    pub shared_variables: Vec<SharedVariable>,
+    pub files: BTreeMap<u32, String>,
+}
+
+/// What reports say of a PTX instruction.
+pub struct Instruction {
+    pub ptx_line: u32,
+    pub text: String,
+    pub source: Source,
+}
+
+/// How well the line table ties an instruction to the user's code.
+#[derive(Clone, Copy, Default)]
+pub enum Source {
+    /// The user's own line, or the line into which a library's code was inlined.
+    User(ptx::Location),
+    /// No line of the user's; this is the last one before it in the function.
+    After(ptx::Location),
+    /// A line of a library. The line that called the function stands in for it.
+    Library(ptx::Location),
+    #[default]
+    Unknown,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub name: String,
+    /// Set for the functions that the device itself supplies.
+    pub builtin: Option<Builtin>,
+    pub is_kernel: bool,
+    /// Its ops. Empty if it has no body.
+    pub ops: Range<u32>,
+    pub registers: u32,
+    pub frame_bytes: u32,
+    pub frame_alignment: u32,
+    pub parameters: Vec<Slot>,
+    pub results: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Builtin {
+    Printf,
+    Malloc,
+    Free,
+    AssertFail,
+}
+
+pub struct SharedVariable {
+    pub name: String,
+    /// `None` for the dynamic shared memory.
+    pub bytes: Option<u32>,
+    pub alignment: u32,
+}
+
+/// A register of the current function.
+pub type Register = u32;
+
+/// A register, or an entry of [`Code::constants`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Value {
+    Register(Register),
+    Constant(u32),
+}
+
+impl Value {
+    pub const ZERO: Self = Self::Constant(0);
+
+    #[inline]
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Self::Register(register) => Some(register),
+            Self::Constant(_) => None,
+        }
+    }
+}
+
+/// Where an argument or a result lies.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Value(Value),
+    Frame { offset: u32, bytes: u32 },
+}
+
+/// One step of a warp. A PTX instruction becomes one or a few.
+pub struct Op {
+    pub kind: Kind,
+    pub guard: Option<Guard>,
+    /// An index into [`Code::instructions`].
+    pub instruction: u32,
+    /// Whether this is the op that stands for its instruction in the counts.
+    pub is_counted: bool,
+    /// What it takes from the instruction budget.
+    pub cost: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Guard {
+    pub predicate: Register,
+    pub negated: bool,
+}
+
+pub enum Kind {
+    Compute(Compute),
+    Special(Register, Special),
+    /// Takes the address of a variable.
+    Locate(Register, Address),
+    /// Reads a kernel's parameter at a fixed offset.
+    Parameter {
+        target: Register,
+        offset: u32,
+        ty: ptx::Type,
+    },
+    Memory(Box<Transfer>),
+    Texture(Box<Fetch>),
+    Fence(Scope),
+    Collective(Box<Collective>),
+    Barrier(Box<Barrier>),
+    /// Lanes that pass the guard go to the first op, and the others to the second.
+    Branch(u32, u32),
+    /// The end of a loop's body, where its lanes gather before they go round again.
+    Repeat(u32),
+    Switch(Value, Vec<u32>),
+    Call(Box<Call>),
+    Return,
+    Exit,
+    Trap,
+    Sleep,
+    Nothing,
+}
+
+pub struct Compute {
+    pub target: Register,
+    pub inputs: [Value; 4],
+    pub function: LaneFunction,
+    pub flow: Flow,
+}
+
+#[derive(Clone, Copy)]
+pub enum Special {
+    Thread(usize),
+    BlockShape(usize),
+    Block(usize),
+    GridShape(usize),
+    Warp,
+    Multiprocessor,
+    Multiprocessors,
+    /// The clock, shifted right by this much.
+    Clock(u32),
+    DynamicSharedBytes,
+    SharedBytes,
+    ActiveMask,
+}
+
+/// `base + register + offset`.
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub base: Base,
+    pub register: Value,
+    pub offset: u64,
+    /// All ones, or only the low 32 if the address has 32 bits.
+    pub width_mask: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Base {
+    None,
+    /// The current function's local memory.
+    Frame,
+    /// An index into the program's variables.
+    Variable(u32),
+    /// An index into [`Code::shared_variables`].
+    Shared(u32),
+}
+
+/// A load, a store or an atomic.
+pub struct Transfer {
+    pub access: Access,
+    /// `None` for a generic address.
+    pub space: Option<Space>,
+    pub address: Address,
+    pub element: ptx::Type,
+    /// The size of all the elements together.
+    pub bytes: u32,
+    /// Where the elements that are read go.
+    pub targets: Vec<Register>,
+    /// The elements to store, or an atomic's operands.
+    pub values: Vec<Value>,
+    /// What `atom.cas` compares with.
+    pub expected: Value,
+    pub combine: Option<Combine>,
+    /// Whether the new value does not depend on the old, as with `atom.exch`.
+    pub is_exchange: bool,
+    pub strength: Strength,
+    /// Whether it has `.release` or `.acq_rel`.
+    pub releases: bool,
+    pub aggregate: Aggregate,
+}
+
+/// How far an access is meant to be shared with other threads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    Plain,
+    Volatile,
+    /// Atomic among the threads of a block.
+    Block,
+    /// Atomic among all threads.
+    Device,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Block,
+    Device,
+}
+
+/// A store's part in copying a struct, some of whose bytes may be padding.
+pub enum Aggregate {
+    /// More of the struct is stored later.
+    Piece,
+    /// The last store, or the only one. These values are the whole of it.
+    Whole(Vec<Value>),
+}
+
+pub struct Fetch {
+    pub targets: Vec<Register>,
+    pub handle: Value,
+    pub index: Value,
+}
+
+/// An instruction for which the lanes named in `members` meet.
+pub struct Collective {
+    pub exchange: Exchange,
+    pub members: Value,
+    pub inputs: [Value; 3],
+    pub target: Option<Register>,
+    pub predicate: Option<Register>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exchange {
+    Sync,
+    Shuffle(Shuffle),
+    All,
+    Any,
+    Uniform,
+    Ballot,
+    MatchAny(ptx::Type),
+    MatchAll(ptx::Type),
+    Reduce(Reduction),
+    Elect,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    Min { signed: bool },
+    Max { signed: bool },
+    And,
+    Or,
+    Xor,
+}
+
+pub struct Barrier {
+    pub id: Value,
+    /// The threads to wait for, if not the whole block.
+    pub threads: Option<Value>,
+    /// False for `bar.arrive`.
+    pub waits: bool,
+    /// Whether all threads must reach this very instruction.
+    pub is_aligned: bool,
+    /// For `bar.red`: how to combine, where to put the result, and each thread's predicate.
+    pub reduction: Option<(Reduction, Register, Value)>,
+}
+
+pub struct Call {
+    /// The function's address.
+    pub callee: Value,
+    pub arguments: Vec<Slot>,
+    pub results: Vec<Slot>,
+}

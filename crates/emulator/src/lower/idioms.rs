@@ -1,0 +1,124 @@
+//! Recognises two things that correct kernels do, and that would otherwise look like bugs.
+
+use std::collections::BTreeMap;
+
+use crate::code::{Aggregate, Kind, Op, Strength, Transfer, Value};
+use crate::lanes::Row;
+use crate::{Access, Space};
+
+/// Fields of one struct lie no further apart than this.
+const WIDEST_PADDING: i64 = 15;
+
+fn transfers(block: &mut [Op], access: Access) -> impl Iterator<Item = &mut Transfer> {
+    block.iter_mut().filter_map(move |op| match &mut op.kind {
+        Kind::Memory(transfer) if transfer.access == access => Some(&mut **transfer),
+        _ => None,
+    })
+}
+
+/// Copying a struct copies its padding, which nothing has written. Such a copy is a run of stores
+/// side by side from one base register, or a `memcpy` loop.
+pub fn mark_struct_copies(blocks: &mut [Vec<Op>], constants: &[Row]) {
+    for (index, block) in blocks.iter_mut().enumerate() {
+        if is_memcpy_loop(block, index as u32, constants) {
+            transfers(block, Access::Write).for_each(|store| store.aggregate = Aggregate::Piece);
+            continue;
+        }
+        let mut by_base = BTreeMap::<_, Vec<_>>::new();
+        for (place, store) in transfers(block, Access::Write).enumerate() {
+            by_base
+                .entry(store.address.register.register())
+                .or_default()
+                .push((place, store));
+        }
+        for mut stores in by_base.into_values() {
+            stores.sort_by_key(|(_, store)| store.address.offset as i64);
+            let are_neighbours = |(_, a): &(_, &mut Transfer), (_, b): &(_, &mut Transfer)| {
+                let gap = b
+                    .address
+                    .offset
+                    .wrapping_sub(a.address.offset)
+                    .wrapping_sub(a.bytes.into());
+                a.address.base == b.address.base && (0..=WIDEST_PADDING).contains(&(gap as i64))
+            };
+            for run in stores.chunk_by_mut(are_neighbours) {
+                let whole = run
+                    .iter()
+                    .flat_map(|(_, store)| store.values.clone())
+                    .collect();
+                run.iter_mut()
+                    .for_each(|(_, store)| store.aggregate = Aggregate::Piece);
+                let (_, last) = run
+                    .iter_mut()
+                    .max_by_key(|(place, _)| *place)
+                    .expect("a run is not empty");
+                last.aggregate = Aggregate::Whole(whole);
+            }
+        }
+    }
+}
+
+/// One block that loads, stores what it loaded, and steps on by that many bytes.
+fn is_memcpy_loop(block: &[Op], index: u32, constants: &[Row]) -> bool {
+    let mut transfers = block.iter().filter_map(|op| match &op.kind {
+        Kind::Memory(transfer) => Some(transfer),
+        _ => None,
+    });
+    let (Some(load), Some(store), None) = (transfers.next(), transfers.next(), transfers.next())
+    else {
+        return false;
+    };
+    let is_step = |input: &Value| matches!(*input, Value::Constant(step) if constants[step as usize][0] == u64::from(store.bytes));
+    matches!(block[block.len() - 1].kind, Kind::Branch(a, b) if a == index || b == index)
+        && load
+            .targets
+            .iter()
+            .map(|&target| Value::Register(target))
+            .eq(store.values.iter().copied())
+        && block
+            .iter()
+            .any(|op| matches!(&op.kind, Kind::Compute(step) if step.inputs.iter().any(is_step)))
+}
+
+/// A volatile load that decides a branch is taken to poll a flag, and so counts as an atomic load.
+/// Other volatile accesses are data, and race as plain ones do.
+pub fn mark_polls(blocks: &mut [Vec<Op>], registers: u32) {
+    let mut made_from = vec![Vec::new(); registers as usize];
+    let mut deciding = Vec::new();
+    for op in blocks.iter().flatten() {
+        deciding.extend(op.guard.map(|guard| Value::Register(guard.predicate)));
+        match &op.kind {
+            Kind::Compute(compute) => made_from[compute.target as usize].extend(compute.inputs),
+            Kind::Collective(meeting) => {
+                if let Some(target) = meeting.target {
+                    made_from[target as usize].extend(meeting.inputs);
+                }
+            }
+            Kind::Barrier(barrier) => {
+                deciding.extend(barrier.reduction.map(|(.., predicate)| predicate))
+            }
+            // What is returned or passed on may decide a branch elsewhere.
+            Kind::Memory(store) if store.space == Some(Space::Local) => {
+                deciding.extend(&store.values)
+            }
+            _ => {}
+        }
+    }
+    let mut decides = vec![false; registers as usize];
+    while let Some(value) = deciding.pop() {
+        if let Some(register) = value.register() {
+            decides[register as usize] = true;
+            deciding.append(&mut made_from[register as usize]);
+        }
+    }
+    for load in blocks
+        .iter_mut()
+        .flat_map(|block| transfers(block, Access::Read))
+    {
+        if load.strength == Strength::Volatile
+            && load.targets.iter().any(|&target| decides[target as usize])
+        {
+            load.strength = Strength::Device;
+        }
+    }
+}

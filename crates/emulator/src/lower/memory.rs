@@ -1,0 +1,229 @@
+//! Loads, stores, atomics, texture fetches and fences.
+
+use ptx::{Operand, Type};
+
+use super::Result;
+use super::function::Body;
+use crate::code::{Address, Aggregate, Base, Fetch, Kind, Scope, Strength, Transfer, Value};
+use crate::semantics::{self, Modifiers};
+use crate::{Access, Space, address};
+
+/// What an access takes from the instruction budget, before its lanes are counted.
+const ACCESS_COST: u32 = 6;
+
+pub fn take_space(modifiers: &mut Modifiers) -> Option<Space> {
+    modifiers.take(|name| match name {
+        "global" => Some(Space::Global),
+        "shared" | "shared::cta" => Some(Space::Shared),
+        "const" => Some(Space::Constant),
+        "local" => Some(Space::Local),
+        "param" | "param::entry" | "param::func" => Some(Space::Parameter),
+        _ => None,
+    })
+}
+
+fn take_scope(modifiers: &mut Modifiers) -> Option<Scope> {
+    // Without clusters, a block is its own cluster.
+    modifiers.take(|name| match name {
+        "cta" | "cluster" => Some(Scope::Block),
+        "gpu" | "gl" | "sys" => Some(Scope::Device),
+        _ => None,
+    })
+}
+
+fn is_cache_hint(name: &str) -> bool {
+    let hints = [
+        "ca", "cg", "cs", "lu", "cv", "wb", "wt", "nc", "weak", "mmio", "noftz",
+    ];
+    hints.contains(&name) || name.starts_with("L1::") || name.starts_with("L2::")
+}
+
+impl<'a> Body<'_, 'a> {
+    pub fn transfer(&mut self, opcode: &str, modifiers: &mut Modifiers) -> Result<()> {
+        let access = match opcode {
+            "ld" | "ldu" => Access::Read,
+            "st" => Access::Write,
+            _ => Access::Atomic,
+        };
+        let has_policy = modifiers.has("L2::cache_hint");
+        modifiers.ignore(is_cache_hint);
+        let ordering = modifiers.one_of("volatile relaxed acquire release acq_rel");
+        let strength = match (ordering, take_scope(modifiers)) {
+            (Some("volatile"), _) => Strength::Volatile,
+            (_, Some(Scope::Block)) => Strength::Block,
+            (None, None) if access != Access::Atomic => Strength::Plain,
+            _ => Strength::Device,
+        };
+        let vector = modifiers
+            .take(|name| {
+                ["", "v2", "v4", "v8"]
+                    .iter()
+                    .position(|known| *known == name)
+            })
+            .map_or(1, |log| 1 << log);
+        let ty = modifiers
+            .ty()
+            .filter(|&ty| ty != Type::Pred && ty.bytes() * vector <= 32)
+            .ok_or_else(|| self.unsupported())?;
+        let (element, count) = if ty == Type::B128 {
+            (Type::B64, 2 * vector as usize)
+        } else {
+            (ty, vector as usize)
+        };
+
+        let operation = modifiers.one_of("add and or xor exch cas min max inc dec");
+        let combine = operation.and_then(|operation| semantics::combine(operation, ty));
+        let named_space = take_space(modifiers);
+        let is_read_only = matches!(named_space, Some(Space::Constant)) && access != Access::Read;
+        if combine.is_some() != (access == Access::Atomic)
+            || is_read_only
+            || !modifiers.are_used_up()
+        {
+            return Err(self.unsupported());
+        }
+
+        let has_target = matches!(opcode, "ld" | "ldu" | "atom");
+        let compares = operation == Some("cas");
+        let counts = [
+            has_target,
+            true,
+            compares,
+            access != Access::Read,
+            has_policy,
+        ];
+        let mut operands = self
+            .counted_operands(counts.into_iter().filter(|&is_there| is_there).count())?
+            .iter();
+        let mut next = || operands.next().expect("the operands were counted");
+        let targets = if has_target {
+            self.targets(next(), count, element)?
+        } else {
+            Vec::new()
+        };
+        let (address, space) = self.place(next(), named_space)?;
+        let expected = if compares {
+            self.value(next(), element)?
+        } else {
+            Value::ZERO
+        };
+        let values = if access == Access::Read {
+            Vec::new()
+        } else {
+            self.values(next(), count, element)?
+        };
+
+        if access == Access::Read
+            && space == Some(Space::Parameter)
+            && address.register == Value::ZERO
+            && self.is_parameter(address, ty.bytes() * vector)
+        {
+            for (target, index) in targets.into_iter().zip(0..) {
+                let offset = address.offset as u32 + index * element.bytes();
+                self.emit(
+                    Kind::Parameter {
+                        target,
+                        offset,
+                        ty: element,
+                    },
+                    1,
+                );
+            }
+            return Ok(());
+        }
+        let transfer = Transfer {
+            access,
+            space,
+            address,
+            element,
+            bytes: ty.bytes() * vector,
+            targets,
+            aggregate: Aggregate::Whole(values.clone()),
+            values,
+            expected,
+            combine,
+            is_exchange: operation == Some("exch"),
+            strength,
+            releases: matches!(ordering, Some("release" | "acq_rel")),
+        };
+        self.emit(Kind::Memory(Box::new(transfer)), ACCESS_COST);
+        Ok(())
+    }
+
+    fn is_parameter(&self, address: Address, bytes: u32) -> bool {
+        address.base == Base::None
+            && address.offset.saturating_add(bytes.into()) <= self.parameter_bytes.into()
+    }
+
+    /// The address in brackets, and the space that the access goes to.
+    fn place(
+        &mut self,
+        operand: &Operand<'a>,
+        named: Option<Space>,
+    ) -> Result<(Address, Option<Space>)> {
+        let (mut address, own) = match operand {
+            Operand::Address(parts) if parts.len() == 1 => self.address(&parts[0])?,
+            _ => return Err(self.error("expected an address in brackets")),
+        };
+        let space = match (named, own) {
+            // The parameters of calls live in local memory.
+            (Some(Space::Parameter), Some(Space::Local)) => own,
+            (Some(Space::Parameter), None) if !self.is_kernel => Some(Space::Local),
+            (None, Some(own)) => {
+                address.offset = address.offset.wrapping_add(address::window(own));
+                None
+            }
+            (_, Some(_)) if named != own => {
+                return Err(self
+                    .error("the variable is not in the state space that this instruction names"));
+            }
+            _ => named,
+        };
+        if matches!(space, Some(Space::Shared | Space::Constant | Space::Local)) {
+            address.width_mask &= u64::from(u32::MAX);
+        }
+        Ok((address, space))
+    }
+
+    pub fn fetch(&mut self, modifiers: &mut Modifiers) -> Result<()> {
+        let is_linear = modifiers.has("1d") && modifiers.has("v4");
+        if !is_linear
+            || !matches!(
+                (modifiers.ty(), modifiers.ty()),
+                (Some(Type::F32 | Type::S32 | Type::U32), Some(Type::S32))
+            )
+        {
+            return Err(self.unsupported());
+        }
+        let [targets, place] = self.operands()?;
+        let (handle, index) = match place {
+            Operand::Address(parts) if parts.len() == 2 => (&parts[0], &parts[1]),
+            _ => return Err(self.error("expected `[texture, {index}]`")),
+        };
+        let index = match index {
+            Operand::Vector(coordinates) if !coordinates.is_empty() => &coordinates[0],
+            index => index,
+        };
+        let fetch = Fetch {
+            targets: self.targets(targets, 4, Type::B32)?,
+            handle: self.value(handle, Type::B64)?,
+            index: self.value(index, Type::S32)?,
+        };
+        self.emit(Kind::Texture(Box::new(fetch)), ACCESS_COST);
+        Ok(())
+    }
+
+    pub fn fence(&mut self, modifiers: &mut Modifiers) -> Result<()> {
+        let only_acquires = modifiers.one_of("sc acq_rel acquire release") == Some("acquire");
+        let scope = take_scope(modifiers).ok_or_else(|| self.unsupported())?;
+        self.operands::<0>()?;
+        self.emit(
+            if only_acquires {
+                Kind::Nothing
+            } else {
+                Kind::Fence(scope)
+            },
+            1,
+        );
+        Ok(())
+    }
+}

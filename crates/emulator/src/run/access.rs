@@ -1,0 +1,464 @@
+//! Takes a warp's access to the memory that its addresses name: counts it, and checks it.
+//!
+//! A lane whose address is misaligned or out of bounds is reported, loads zero and stores nothing.
+//! The launch goes on, so that one run shows all its bugs.
+
+use super::warp::Running;
+use crate::check::{Shadow, Touch};
+use crate::code::{Scope, Strength, Transfer};
+use crate::lanes::{Row, first, lanes, lanes_where};
+use crate::memory::describe_miss;
+use crate::{Access, ExternalAccess, FindingKind, RegionKind, Space, address, cost};
+
+/// The memory behind a range of addresses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holder {
+    Allocation(usize),
+    Shared,
+    Local,
+    Parameters,
+}
+
+/// A range of addresses that one variable or allocation holds.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub holder: Holder,
+    start: u64,
+    bytes: u64,
+    /// The address of the holder's byte 0.
+    pub origin: u64,
+}
+
+/// What the checks need to know of an access.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub space: Space,
+    pub access: Access,
+    pub bytes: u32,
+    pub strength: Strength,
+}
+
+impl Running<'_, '_> {
+    pub fn transfer(&mut self, transfer: &Transfer, active: u32) {
+        self.require_defined(transfer.address.register, active, "is used as an address");
+        let addresses = self.addresses(&transfer.address);
+        if transfer.releases {
+            let scope = if transfer.strength == Strength::Block {
+                Scope::Block
+            } else {
+                Scope::Device
+            };
+            self.fence(active, scope);
+        }
+        if let Some(space) = transfer.space {
+            return self.transfer_within(space, transfer, &addresses, active);
+        }
+        let mut rest = active;
+        while rest != 0 {
+            let space = address::space_of(addresses[first(rest)]);
+            let group = rest & lanes_where(&addresses, |other| address::space_of(other) == space);
+            let window = address::window(space);
+            self.transfer_within(
+                space,
+                transfer,
+                &std::array::from_fn(|lane| addresses[lane].wrapping_sub(window)),
+                group,
+            );
+            rest &= !group;
+        }
+    }
+
+    fn transfer_within(&mut self, space: Space, transfer: &Transfer, addresses: &Row, active: u32) {
+        let shape = Shape {
+            space,
+            access: transfer.access,
+            bytes: transfer.bytes,
+            strength: transfer.strength,
+        };
+        self.count(shape, addresses, active);
+        let mut failed = self.misaligned(shape, addresses, active);
+        let mut rest = active & !failed;
+        while let Some((extent, group)) = self.next_group(shape, addresses, &mut rest, &mut failed)
+        {
+            let offsets = std::array::from_fn(|lane| addresses[lane].wrapping_sub(extent.origin));
+            if shape.strength > Strength::Plain && matches!(space, Space::Global | Space::Shared) {
+                self.synchronise(shape, addresses, group);
+            }
+            self.watch(shape, extent, addresses, &offsets, group);
+            self.move_data(transfer, space, extent, &offsets, group);
+        }
+        if failed != 0 {
+            transfer
+                .targets
+                .iter()
+                .for_each(|&target| self.write(target, failed, &[0; 32]));
+        }
+        if shape.strength > Strength::Plain
+            && let Some(&target) = transfer.targets.first()
+        {
+            let seen = &self.warp.registers[self.frame.row(target)];
+            let digest = lanes(active).fold(0u64, |digest, lane| {
+                (digest ^ addresses[lane])
+                    .wrapping_mul(0x1_0000_01b3)
+                    .wrapping_add(seen[lane])
+            });
+            self.warp.note_poll(digest);
+        }
+    }
+
+    pub fn count(&mut self, shape: Shape, addresses: &Row, active: u32) {
+        let Shape {
+            space,
+            access,
+            bytes,
+            strength,
+        } = shape;
+        let lane_cost = if strength == Strength::Plain { 1 } else { 2 };
+        self.machine.spent += u64::from(lane_cost * active.count_ones());
+        let cost = match space {
+            Space::Shared => cost::wavefronts(addresses, active, bytes, access),
+            Space::Global | Space::Texture => cost::sectors(addresses, active, bytes),
+            Space::Constant => cost::constant_requests(addresses, active),
+            Space::Local | Space::Parameter => return,
+        };
+        let site = self.machine.sites.get_mut(self.frame.site());
+        site.add_request(
+            shape,
+            cost,
+            addresses,
+            active,
+            self.block.position,
+            self.warp.index as u32,
+        );
+    }
+
+    #[inline]
+    fn misaligned(&mut self, shape: Shape, addresses: &Row, active: u32) -> u32 {
+        let low_bits = u64::from(shape.bytes) - 1;
+        if addresses.iter().fold(0, |all, address| all | address) & low_bits == 0 {
+            return 0;
+        }
+        let failed = active & lanes_where(addresses, |address| address & low_bits != 0);
+        if failed != 0 {
+            let Shape {
+                space,
+                access,
+                bytes,
+                ..
+            } = shape;
+            let address = addresses[first(failed)];
+            self.report(FindingKind::Misaligned, failed, |finding, _| {
+                finding.set_address(space, address);
+                let past = address & low_bits;
+                finding.message = format!("this {access} of {bytes} bytes needs an address that is a multiple of {bytes}, and is {past} past one");
+            });
+        }
+        failed
+    }
+
+    /// Takes from `rest` the next lanes that lie in one extent. Lanes that lie in none go to `failed`.
+    #[inline]
+    pub fn next_group(
+        &mut self,
+        shape: Shape,
+        addresses: &Row,
+        rest: &mut u32,
+        failed: &mut u32,
+    ) -> Option<(Extent, u32)> {
+        while *rest != 0 {
+            let lane = first(*rest);
+            let Some(extent) = self.extent(shape, addresses[lane]) else {
+                self.report_out_of_bounds(shape, lane, addresses[lane]);
+                *failed |= 1 << lane;
+                *rest &= !(1 << lane);
+                continue;
+            };
+            let last = extent.bytes - u64::from(shape.bytes);
+            // The top bit is set by an address before the start, or after the last that fits.
+            let outside = |address: u64| {
+                address.wrapping_sub(extent.start)
+                    | last.wrapping_sub(address.wrapping_sub(extent.start))
+            };
+            let all_inside = addresses
+                .iter()
+                .fold(0, |all, &address| all | outside(address))
+                >> 63
+                == 0;
+            let group = if all_inside {
+                *rest
+            } else {
+                *rest & lanes_where(addresses, |address| outside(address) >> 63 == 0)
+            };
+            *rest &= !group;
+            return Some((extent, group));
+        }
+        None
+    }
+
+    /// The extent in which an access may be made at an address.
+    #[inline]
+    pub fn extent(&self, shape: Shape, address: u64) -> Option<Extent> {
+        let extent = self.extent_near(shape.space, address)?;
+        let is_allowed = match shape.space {
+            Space::Constant | Space::Parameter => shape.access == Access::Read,
+            Space::Local => shape.access != Access::Atomic,
+            _ => self.foreign_owner(extent).is_none(),
+        };
+        let fits = extent
+            .bytes
+            .checked_sub(shape.bytes.into())
+            .is_some_and(|last| address.wrapping_sub(extent.start) <= last);
+        (is_allowed && fits).then_some(extent)
+    }
+
+    /// The extent that an address is meant for, though it may miss.
+    #[inline]
+    fn extent_near(&self, space: Space, address: u64) -> Option<Extent> {
+        let machine = &*self.machine;
+        let from = |holder, start, bytes| Extent {
+            holder,
+            start,
+            bytes,
+            origin: start,
+        };
+        let tag = address::tag(address);
+        Some(match space {
+            Space::Global | Space::Texture => {
+                let slot = machine.memory.find(address, 1)?;
+                let region = &machine.memory.slot(slot).region;
+                from(Holder::Allocation(slot), region.address, region.bytes)
+            }
+            Space::Shared => {
+                let span = machine.shared_spans.get(tag)?;
+                Extent {
+                    holder: Holder::Shared,
+                    start: address::tagged(tag, span.start),
+                    bytes: span.len() as u64,
+                    origin: address::tagged(tag, 0),
+                }
+            }
+            Space::Constant => {
+                let variable = machine
+                    .module
+                    .program()
+                    .variables()
+                    .get(tag)
+                    .filter(|variable| variable.space == space)?;
+                let slot = machine
+                    .memory
+                    .find(machine.module.addresses[tag], variable.bytes)?;
+                from(
+                    Holder::Allocation(slot),
+                    address::tagged(tag, 0),
+                    variable.bytes,
+                )
+            }
+            Space::Local => from(
+                Holder::Local,
+                0,
+                (self.frame.local_start + machine.code.functions[self.frame.function].frame_bytes)
+                    .into(),
+            ),
+            Space::Parameter => from(
+                Holder::Parameters,
+                0,
+                machine.launch.parameters.len() as u64,
+            ),
+        })
+    }
+
+    /// The device that owns an extent, if this one may not reach it.
+    #[inline]
+    fn foreign_owner(&self, extent: Extent) -> Option<u32> {
+        let Holder::Allocation(slot) = extent.holder else {
+            return None;
+        };
+        let memory = &self.machine.memory;
+        memory
+            .slot(slot)
+            .region
+            .device
+            .filter(|&owner| !memory.has_peer_access(self.machine.module.device(), owner))
+    }
+
+    #[cold]
+    pub fn report_out_of_bounds(&mut self, shape: Shape, lane: usize, address: u64) {
+        let Shape {
+            space,
+            access,
+            bytes,
+            ..
+        } = shape;
+        self.machine.spent += 4;
+        // A little before a shared or constant variable is the end of the range of the one before.
+        let meant = if matches!(space, Space::Shared | Space::Constant) {
+            address.wrapping_add(1 << 14) & 0xffff_ffff
+        } else {
+            address
+        };
+        let extent = self.extent_near(space, meant);
+        let owner = extent.and_then(|extent| self.foreign_owner(extent));
+        self.report(FindingKind::OutOfBounds, 1 << lane, |finding, machine| {
+            let miss = |extent: Extent, what: &str| {
+                describe_miss(
+                    address.wrapping_sub(extent.start) as i64,
+                    extent.bytes,
+                    &format!("{what} ({} bytes)", extent.bytes),
+                )
+            };
+            let named = |name: &str| format!("`{:#}`", rustc_demangle::demangle(name));
+            let problem = match (space, extent) {
+                _ if let Some(owner) = owner => format!(
+                    "is in the memory of device {owner}, and peer access to it is not enabled"
+                ),
+                (Space::Global | Space::Texture, _) => machine.memory.explain_miss(address),
+                (Space::Constant | Space::Parameter, _) if access != Access::Read => {
+                    "is in memory that kernels can only read".to_owned()
+                }
+                (Space::Local, _) if access == Access::Atomic => {
+                    "is in local memory, which has no atomics".to_owned()
+                }
+                (Space::Shared, Some(extent)) => {
+                    match &machine.code.shared_variables[address::tag(meant)] {
+                        variable if variable.bytes.is_some() => miss(
+                            extent,
+                            &format!("the shared variable {}", named(&variable.name)),
+                        ),
+                        _ => miss(
+                            extent,
+                            "the dynamic shared memory that the launch asked for",
+                        ),
+                    }
+                }
+                (Space::Constant, Some(extent)) => miss(
+                    extent,
+                    &format!(
+                        "the constant {}",
+                        named(&machine.module.program().variables()[address::tag(meant)].name)
+                    ),
+                ),
+                (Space::Local, Some(extent)) => miss(extent, "the thread's stack"),
+                (_, Some(extent)) => miss(extent, "the kernel's parameters"),
+                (_, None) => "is far from any variable".to_owned(),
+            };
+            finding.set_address(space, address);
+            finding.message = format!("this {access} of {bytes} bytes {problem}");
+        });
+    }
+
+    /// Passes on what fences have released, as atomic and volatile accesses do.
+    fn synchronise(&mut self, shape: Shape, addresses: &Row, group: u32) {
+        let (order, device, warp) = (
+            &mut self.block.order,
+            &mut self.machine.releases,
+            self.warp.index,
+        );
+        if order.is_quiet(warp, device) {
+            return;
+        }
+        self.machine.spent += 40 * u64::from(group.count_ones());
+        let reaches_device = shape.space == Space::Global && shape.strength != Strength::Block;
+        for lane in lanes(group) {
+            let address = addresses[lane].wrapping_add(address::window(shape.space));
+            if shape.access != Access::Write {
+                order.acquire(warp, lane, address, reaches_device.then_some(device));
+            }
+            if shape.access != Access::Read {
+                order.release(
+                    warp,
+                    lane,
+                    address,
+                    shape.access == Access::Atomic,
+                    reaches_device.then_some(device),
+                );
+            }
+        }
+    }
+
+    /// Looks for races, and tells the observer of an access to an external range.
+    pub fn watch(
+        &mut self,
+        shape: Shape,
+        extent: Extent,
+        addresses: &Row,
+        offsets: &Row,
+        group: u32,
+    ) {
+        let Shape {
+            space,
+            access,
+            bytes,
+            strength,
+        } = shape;
+        let machine = &mut *self.machine;
+        let aligned: Row;
+        let (shadow, offsets, is_buffer) = match extent.holder {
+            Holder::Shared => (&mut self.block.shadow, offsets, false),
+            Holder::Allocation(slot) if space != Space::Constant => {
+                let region = &machine.memory.slot(slot).region;
+                if let RegionKind::External { tag } = region.kind {
+                    let mut list = [0; 32];
+                    list.iter_mut()
+                        .zip(lanes(group))
+                        .for_each(|(place, lane)| *place = addresses[lane]);
+                    let (addresses, device) = (
+                        &list[..group.count_ones() as usize],
+                        machine.module.device(),
+                    );
+                    (machine.observer)(&ExternalAccess {
+                        tag,
+                        device,
+                        access,
+                        bytes_per_lane: bytes,
+                        addresses,
+                    });
+                }
+                if machine.shadows.len() <= slot {
+                    machine.shadows.resize_with(slot + 1, || None);
+                }
+                // Host memory may start anywhere, and the shadow needs aligned offsets.
+                let skew = region.address % 32;
+                let shadow = machine.shadows[slot].get_or_insert_with(|| {
+                    machine.shadow_allowance += region.bytes as usize;
+                    Shadow::new(region.bytes + skew)
+                });
+                let offsets = if skew == 0 {
+                    offsets
+                } else {
+                    aligned = offsets.map(|offset| offset.wrapping_add(skew));
+                    &aligned
+                };
+                (shadow, offsets, region.kind != RegionKind::Heap)
+            }
+            _ => return,
+        };
+        if !machine.layout.holds(self.block.order.now) {
+            return machine.note("A block passed too many barriers and fences to count; its later accesses were not checked for races.");
+        }
+
+        let touch = Touch {
+            layout: machine.layout,
+            order: &self.block.order,
+            warp: self.warp.index,
+            site: self.frame.site(),
+            writes: access != Access::Read,
+            strength,
+            bytes,
+            is_private: space == Space::Shared,
+        };
+        let (pages_before, mut conflicts) = (shadow.touched, Vec::new());
+        shadow.touch(
+            &touch,
+            offsets,
+            group,
+            &mut machine.shadow_allowance,
+            &mut conflicts,
+        );
+        if is_buffer && shadow.touched > pages_before {
+            machine.note_progress();
+        }
+        for conflict in conflicts {
+            self.report_race(shape, addresses[conflict.lane], &conflict);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Block barriers. `bar.sync` must be reached by every thread of the block, at one instruction.
+//!
+//! A GPU lets a barrier pass once the missing threads have exited, and does not check where each
+//! thread waits. The emulator does the same, and reports both.
+
+use super::block::Resident;
+use super::collective::reduce;
+use super::warp::{Frame, Path, Running, State, Warp};
+use super::{Machine, Stop};
+use crate::FindingKind;
+use crate::check::Arrival;
+use crate::code::{Barrier, Code, Kind, Reduction};
+use crate::lanes::{first, lanes};
+
+impl Running<'_, '_> {
+    pub fn wait_at(&mut self, barrier: &Barrier, path: &mut Path) {
+        if let Some((.., predicate)) = barrier.reduction {
+            self.require_defined(predicate, path.mask, "is counted at a barrier");
+        }
+        let read = |value| self.read(value)[first(path.mask)] as u32;
+        path.state = State::Barrier {
+            id: read(barrier.id),
+            threads: barrier.threads.map(read),
+        };
+    }
+}
+
+fn barrier_of<'a>(code: &'a Code, frame: &Frame) -> &'a Barrier {
+    match &code.ops[frame.pc as usize].kind {
+        Kind::Barrier(barrier) => barrier,
+        _ => unreachable!("the path waits at a barrier"),
+    }
+}
+
+/// The barrier at which all of a warp's live lanes wait, if there is one.
+fn arrival(warp: &Warp) -> Option<(u32, Option<u32>)> {
+    match warp.paths.first()?.state {
+        state @ State::Barrier { id, threads }
+            if warp.paths.iter().all(|path| path.state == state) =>
+        {
+            Some((id, threads))
+        }
+        _ => None,
+    }
+}
+
+impl Resident {
+    /// Lets through the warps of every barrier that is complete. Returns whether any warp can go on.
+    pub fn open_barriers(&mut self, machine: &mut Machine) -> bool {
+        let whole = machine.threads.next_multiple_of(32);
+        let mut live = self.warps.iter().filter(|warp| warp.live != 0).map(arrival);
+        if let Some(Some((id, threads))) = live.next()
+            && threads.is_none_or(|threads| threads == whole)
+            && live.all(|other| other == Some((id, threads)))
+            && self
+                .waiting()
+                .all(|(_, path)| barrier_of(machine.code, &path.frame).waits)
+            && !self.block.arrivals.contains_key(&id)
+        {
+            self.check_attendance(machine, threads.is_none());
+            self.block.order.pass_barrier();
+            self.let_through(machine, u32::MAX);
+            return true;
+        }
+        (0..self.warps.len()).fold(false, |moved, warp| {
+            self.arrive_in_part(machine, warp) | moved
+        })
+    }
+
+    /// Counts a warp in at a barrier that has a number of threads.
+    fn arrive_in_part(&mut self, machine: &mut Machine, warp: usize) -> bool {
+        let Some((id, Some(threads))) = arrival(&self.warps[warp]) else {
+            return false;
+        };
+        let barrier = self.block.arrivals.entry(id).or_default();
+        if barrier.waiting >> warp & 1 != 0 {
+            return false;
+        }
+        self.block.order.arrive(warp, &mut barrier.known);
+        barrier.threads += 32;
+        let waits = barrier_of(machine.code, &self.warps[warp].paths[0].frame).waits;
+        barrier.waiting |= u32::from(waits) << warp;
+        let mut leaving = u32::from(!waits) << warp;
+        if barrier.threads >= threads {
+            lanes(barrier.waiting).for_each(|warp| self.block.order.depart(warp, &barrier.known));
+            leaving |= barrier.waiting;
+            self.block.arrivals.remove(&id);
+        }
+        self.let_through(machine, leaving);
+        leaving != 0
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = (&Warp, &Path)> {
+        self.warps
+            .iter()
+            .flat_map(|warp| warp.paths.iter().map(move |path| (warp, path)))
+    }
+
+    /// Moves the warps of a mask past their barrier, with the result of any `bar.red`.
+    fn let_through(&mut self, machine: &mut Machine, warps: u32) {
+        let code = machine.code;
+        let (mut yes, mut all) = (0, 0);
+        for (warp, path) in self
+            .waiting()
+            .filter(|(warp, _)| warps >> warp.index & 1 != 0)
+        {
+            if let Some((.., predicate)) = barrier_of(code, &path.frame).reduction {
+                yes += reduce(
+                    Reduction::Add,
+                    path.mask,
+                    &path
+                        .frame
+                        .read(predicate, &warp.registers, &code.constants)
+                        .map(|vote| vote & 1),
+                );
+                all += u64::from(path.mask.count_ones());
+            }
+        }
+        for warp in self
+            .warps
+            .iter_mut()
+            .filter(|warp| warps >> warp.index & 1 != 0)
+        {
+            let mut running = Running::new(machine, &mut self.block, warp);
+            for index in 0..running.warp.paths.len() {
+                let Path { frame, mask, .. } = running.warp.paths[index];
+                if let Some((how, target, _)) = barrier_of(code, &frame).reduction {
+                    let result = match how {
+                        Reduction::And => (yes == all).into(),
+                        Reduction::Or => (yes > 0).into(),
+                        _ => yes,
+                    };
+                    running.frame = frame;
+                    running.write(target, mask, &[result; 32]);
+                }
+                running.warp.paths[index].resume();
+            }
+        }
+    }
+
+    /// Reports threads that have exited, or that wait at another instruction.
+    fn check_attendance(&mut self, machine: &mut Machine, is_for_all: bool) {
+        let Some(frame) = self.waiting().next().map(|(_, path)| path.frame) else {
+            return;
+        };
+        let present: u32 = self.warps.iter().map(|warp| warp.live.count_ones()).sum();
+        let threads = machine.threads;
+        let is_strict = is_for_all && barrier_of(machine.code, &frame).is_aligned;
+        if present < threads {
+            let thread = (0..threads)
+                .find(|thread| self.warps[*thread as usize / 32].live >> (thread % 32) & 1 == 0)
+                .unwrap_or(0);
+            machine.report(FindingKind::Barrier, frame.site(), self.block.position, thread, |finding, _| {
+                finding.message = format!(
+                    "only {present} of the block's {threads} threads reach this barrier; this thread exited without it. \
+                     Every thread must reach it, so keep it out of branches and return only after it"
+                );
+            });
+        } else if let Some((warp, other)) = self
+            .waiting()
+            .find(|(_, path)| is_strict && path.frame.pc != frame.pc)
+        {
+            let thread = (32 * warp.index + first(other.mask)) as u32;
+            machine.report(FindingKind::Barrier, frame.site(), self.block.position, thread, |finding, machine| {
+                let elsewhere = machine.sites.describe(other.frame.site());
+                finding.message = format!("not all threads reach this barrier; this thread waits at another one, at {elsewhere}");
+            });
+        }
+    }
+
+    pub fn report_deadlock(&mut self, machine: &mut Machine) -> Stop {
+        let (warp, path) = self.waiting().next().expect("the block has live threads");
+        let thread = (32 * warp.index + first(path.mask)) as u32;
+        let message = "this thread waits here for ever: the others have exited, or wait at different barriers";
+        machine.stop(
+            FindingKind::Barrier,
+            path.frame.site(),
+            self.block.position,
+            thread,
+            message.to_owned(),
+        )
+    }
+}
+
+/// A barrier for part of a block, while it fills.
+#[derive(Default)]
+pub struct Filling {
+    threads: u32,
+    /// One bit for each warp that waits there.
+    waiting: u32,
+    known: Arrival,
+}

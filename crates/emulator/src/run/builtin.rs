@@ -1,0 +1,171 @@
+//! The functions that a device supplies: `vprintf`, `malloc`, `free` and `__assertfail`.
+
+use super::access::{Holder, Shape};
+use super::data::read_element;
+use super::warp::Running;
+use super::{Stop, printf};
+use crate::code::{Builtin, Call, Strength};
+use crate::lanes::lanes;
+use crate::{Access, ExternalAccess, FindingKind, RegionKind, Space, address, limits};
+
+/// What one lane's call takes from the instruction budget.
+const CALL_COST: u64 = 100;
+/// A string is cut off here, in bytes.
+const LONGEST_STRING: u64 = 1 << 20;
+
+impl Running<'_, '_> {
+    pub fn builtin(&mut self, builtin: Builtin, call: &Call, mask: u32) -> Result<(), Stop> {
+        for lane in lanes(mask) {
+            self.machine.spent += CALL_COST;
+            let [a, b, c] = [0, 1, 2].map(|index| {
+                call.arguments
+                    .get(index)
+                    .map_or(0, |&slot| self.read_slot(self.frame, slot, lane))
+            });
+            let result = match builtin {
+                Builtin::Printf => self.print(lane, a, b),
+                Builtin::Malloc => self.malloc(a),
+                Builtin::Free => self.free(lane, a),
+                Builtin::AssertFail => {
+                    let [condition, file] = [a, b].map(|pointer| {
+                        String::from_utf8_lossy(&self.string(lane, pointer, LONGEST_STRING))
+                            .into_owned()
+                    });
+                    let message =
+                        format!("the assertion `{condition}` failed, at {file}:{}", c as u32);
+                    return Err(self.stop(FindingKind::Trap, 1 << lane, message));
+                }
+            };
+            if let Some(&slot) = call.results.first() {
+                self.write_slot(self.frame, slot, lane, result);
+            }
+        }
+        Ok(())
+    }
+
+    fn malloc(&mut self, bytes: u64) -> u64 {
+        let machine = &mut *self.machine;
+        let address = machine.memory.allocate_on_heap(
+            machine.module.device(),
+            bytes,
+            machine.launch.options.heap_bytes,
+        );
+        machine.spent += address.map_or(0, |_| bytes / 64);
+        address.unwrap_or(0)
+    }
+
+    fn free(&mut self, lane: usize, address: u64) -> u64 {
+        let memory = &mut *self.machine.memory;
+        let slot = memory.find(address, 0);
+        if memory
+            .remove(address, |kind| kind == RegionKind::Heap)
+            .is_ok()
+        {
+            // The next allocation takes the slot, and has no past.
+            slot.and_then(|slot| self.machine.shadows.get_mut(slot)?.take());
+        } else if address != 0 {
+            self.report(FindingKind::OutOfBounds, 1 << lane, |finding, _| {
+                finding.set_address(Space::Global, address);
+                finding.message =
+                    "this frees a pointer that malloc did not return, or that is already freed"
+                        .to_owned();
+            });
+        }
+        0
+    }
+
+    /// Returns the number of arguments used, as the device's `printf` does.
+    fn print(&mut self, lane: usize, format: u64, arguments: u64) -> u64 {
+        let format = self.string(lane, format, LONGEST_STRING);
+        if self.machine.output.len() >= limits::OUTPUT_BYTES {
+            self.machine
+                .note("The kernel printed more than 8 MiB; the rest was dropped.");
+            return 0;
+        }
+        let mut arguments = Arguments {
+            running: self,
+            lane,
+            next: arguments,
+            used: 0,
+        };
+        let text = printf::format(&format, &mut arguments, limits::OUTPUT_BYTES);
+        let used = arguments.used;
+        self.machine.spent += text.len() as u64;
+        self.machine.output.extend(text);
+        used
+    }
+
+    /// Reads a scalar at a generic address, or reports that it cannot.
+    fn peek(&mut self, lane: usize, generic: u64, bytes: u32) -> Option<u64> {
+        let space = address::space_of(generic);
+        let address = generic.wrapping_sub(address::window(space));
+        let shape = Shape {
+            space,
+            access: Access::Read,
+            bytes,
+            strength: Strength::Plain,
+        };
+        self.machine.spent += 2;
+        let Some(extent) = self.extent(shape, address) else {
+            self.report_out_of_bounds(shape, lane, address);
+            return None;
+        };
+        let offset = (address - extent.origin) as usize;
+        match extent.holder {
+            Holder::Local if let Some(&undefined) = self.warp.taint.local.get(&(lane, offset)) => {
+                self.report_undefined(undefined, "is printed")
+            }
+            Holder::Allocation(slot)
+                if let RegionKind::External { tag } =
+                    self.machine.memory.slot(slot).region.kind =>
+            {
+                let device = self.machine.module.device();
+                (self.machine.observer)(&ExternalAccess {
+                    tag,
+                    device,
+                    access: Access::Read,
+                    bytes_per_lane: bytes,
+                    addresses: &[address],
+                });
+            }
+            _ => {}
+        }
+        Some(read_element(self.bytes(extent.holder, lane), offset, bytes))
+    }
+
+    fn string(&mut self, lane: usize, pointer: u64, longest: u64) -> Vec<u8> {
+        if pointer == 0 {
+            return b"(null)".to_vec();
+        }
+        let bytes = (0..longest).map_while(|index| self.peek(lane, pointer.wrapping_add(index), 1));
+        bytes
+            .map(|byte| byte as u8)
+            .take_while(|&byte| byte != 0)
+            .collect()
+    }
+}
+
+/// The arguments of `vprintf` lie one after another, each aligned to its size.
+struct Arguments<'s, 'r, 'a> {
+    running: &'s mut Running<'r, 'a>,
+    lane: usize,
+    next: u64,
+    used: u64,
+}
+
+impl printf::Arguments for Arguments<'_, '_, '_> {
+    fn next(&mut self, bytes: u32) -> Option<u64> {
+        let address = self
+            .next
+            .checked_next_multiple_of(bytes.into())
+            .filter(|&address| address != 0)?;
+        self.next = address.wrapping_add(bytes.into());
+        self.used += 1;
+        self.running.peek(self.lane, address, bytes)
+    }
+
+    fn string(&mut self, pointer: u64, longest: Option<u64>) -> Vec<u8> {
+        self.running
+            .string(self.lane, pointer, longest.unwrap_or(LONGEST_STRING))
+    }
+}

@@ -1,0 +1,351 @@
+//! Shuffles, votes and the like. Each lane waits for the live lanes that its mask names.
+//!
+//! Those may come by another branch, to another instruction of the same kind. Only
+//! `bar.warp.sync` orders memory accesses.
+
+use super::warp::{Frame, Path, Running, State};
+use crate::FindingKind;
+use crate::check::{Cause, Undefined};
+use crate::code::{Collective, Exchange, Kind, Reduction, Shuffle};
+use crate::lanes::{Row, first, has, lanes, lanes_where, truth};
+use crate::semantics::Width;
+
+/// Some lanes at one instruction.
+#[derive(Clone, Copy)]
+struct Party<'a> {
+    frame: Frame,
+    mask: u32,
+    collective: &'a Collective,
+}
+
+/// The operands of all the lanes that meet.
+struct Gathered {
+    members: Row,
+    inputs: [Row; 3],
+    /// The lanes whose first input is undefined.
+    undefined: u32,
+}
+
+impl<'a> Running<'_, 'a> {
+    /// Runs the instruction if all the lanes that it names are here, as they nearly always are.
+    #[inline]
+    pub fn meet_at_once(&mut self, collective: &Collective, active: u32) -> bool {
+        let members = self.read(collective.members);
+        let absent = self.warp.live & !active;
+        let is_complete =
+            absent == 0 || lanes(active).all(|lane| members[lane] as u32 & absent == 0);
+        if is_complete {
+            self.meet(&[Party {
+                frame: self.frame,
+                mask: active,
+                collective,
+            }]);
+        }
+        is_complete
+    }
+
+    /// Moves on lanes that wait for each other. Returns whether there were any.
+    pub fn hold_meetings(&mut self) -> bool {
+        let parties: Vec<_> = self
+            .warp
+            .paths
+            .iter()
+            .filter_map(|path| self.party(path))
+            .collect();
+        let alike = |party: &Party| -> Vec<_> {
+            parties
+                .iter()
+                .filter(|other| other.collective.exchange == party.collective.exchange)
+                .copied()
+                .collect()
+        };
+        let complete = parties
+            .iter()
+            .map(alike)
+            .map(|group| (self.complete_lanes(&group), group))
+            .find(|(mask, _)| *mask != 0);
+        let (mask, mut group) = match (complete, parties.first()) {
+            (Some(complete), _) => complete,
+            (None, Some(party)) if !self.warp.has_yielded() => {
+                self.report_absent(party);
+                (party.mask, vec![*party])
+            }
+            _ => return false,
+        };
+        group.iter_mut().for_each(|party| party.mask &= mask);
+        group.retain(|party| party.mask != 0);
+        self.meet(&group);
+        for index in 0..self.warp.paths.len() {
+            let path = &mut self.warp.paths[index];
+            if path.mask & mask != 0 {
+                let mut met = path.split(path.mask & mask);
+                met.resume();
+                self.warp.paths.push(met);
+            }
+        }
+        self.warp.paths.retain(|path| path.mask != 0);
+        true
+    }
+
+    fn party(&self, path: &Path) -> Option<Party<'a>> {
+        match &self.machine.code.ops[path.frame.pc as usize].kind {
+            Kind::Collective(collective) if path.state == State::Meeting => Some(Party {
+                frame: path.frame,
+                mask: path.mask,
+                collective,
+            }),
+            _ => None,
+        }
+    }
+
+    /// The lanes that name only lanes which are here, and which are themselves complete.
+    fn complete_lanes(&self, parties: &[Party]) -> u32 {
+        let members = self.gather(parties).members;
+        let mut complete = parties.iter().fold(0, |all, party| all | party.mask);
+        loop {
+            let absent = self.warp.live & !complete;
+            match complete & lanes_where(&members, |named| named as u32 & absent == 0) {
+                same if same == complete => return complete,
+                fewer => complete = fewer,
+            }
+        }
+    }
+
+    fn report_absent(&mut self, party: &Party) {
+        self.frame = party.frame;
+        let named = self.read(party.collective.members)[first(party.mask)] as u32;
+        let here = party.mask;
+        self.report(kind_of(party.collective), here, |finding, _| {
+            finding.message = format!(
+                "the mask {named:#010x} names lanes that never get here; only {here:#010x} do"
+            );
+        });
+    }
+
+    fn gather(&self, parties: &[Party]) -> Gathered {
+        let mut all: Option<Gathered> = None;
+        for &Party {
+            frame,
+            mask,
+            collective,
+        } in parties
+        {
+            let read =
+                |value| *frame.read(value, &self.warp.registers, &self.machine.code.constants);
+            let undefined = self.warp.taint.mask(frame.row_of(collective.inputs[0])) & mask;
+            let [a, b, c] = collective.inputs;
+            let own = Gathered {
+                members: read(collective.members),
+                inputs: [read(a), read(b), read(c)],
+                undefined,
+            };
+            let Some(all) = &mut all else {
+                all = Some(own);
+                continue;
+            };
+            all.undefined |= undefined;
+            for lane in lanes(mask) {
+                all.members[lane] = own.members[lane];
+                (0..3).for_each(|input| all.inputs[input][lane] = own.inputs[input][lane]);
+            }
+        }
+        all.expect("some lanes meet")
+    }
+
+    fn meet(&mut self, parties: &[Party]) {
+        let present = parties.iter().fold(0, |all, party| all | party.mask);
+        let exchange = parties[0].collective.exchange;
+        let all = self.gather(parties);
+        let (mut results, mut flags) = ([0; 32], [0; 32]);
+        // For each lane whose result is undefined, the lane that makes it so.
+        let (mut spoilt, mut culprits) = (0, [0; 32]);
+
+        let mut rest = present;
+        while rest != 0 {
+            let named = all.members[first(rest)] as u32;
+            let group = rest & lanes_where(&all.members, |other| other as u32 == named);
+            let sources = named & present;
+            rest &= !group;
+            if let Exchange::Shuffle(mode) = exchange {
+                let sound = sources & !all.undefined;
+                for lane in lanes(group) {
+                    let source = source_lane(mode, lane, all.inputs[1][lane], all.inputs[2][lane]);
+                    flags[lane] = source.is_some().into();
+                    let source = source.unwrap_or(lane);
+                    results[lane] = if has(present, source) {
+                        all.inputs[0][source]
+                    } else {
+                        0
+                    };
+                    culprits[lane] = source as u8;
+                    spoilt |= u32::from(!has(sound, source)) << lane;
+                }
+            } else if exchange == Exchange::Sync {
+                self.block
+                    .order
+                    .meet(self.warp.index, sources, sources == self.warp.live);
+            } else {
+                agree(
+                    exchange,
+                    group,
+                    sources,
+                    &all.inputs[0],
+                    &mut results,
+                    &mut flags,
+                );
+                if sources & all.undefined != 0 {
+                    spoilt |= group;
+                    lanes(group)
+                        .for_each(|lane| culprits[lane] = first(sources & all.undefined) as u8);
+                }
+            }
+            if group & !named != 0 {
+                let party = parties
+                    .iter()
+                    .find(|party| party.mask & group & !named != 0)
+                    .unwrap_or(&parties[0]);
+                self.frame = party.frame;
+                self.report(kind_of(party.collective), group & !named, |finding, _| {
+                    finding.message =
+                        format!("this lane takes part, but the mask {named:#010x} leaves it out");
+                });
+            }
+        }
+
+        let party_of = |lane: usize| parties.iter().find(|party| has(party.mask, lane));
+        let origins: Vec<_> = lanes(spoilt)
+            .map(|lane| {
+                let from_lane = culprits[lane];
+                let is_named = has(all.members[lane] as u32, from_lane.into());
+                let inherited = party_of(from_lane.into())
+                    .filter(|_| is_named)
+                    .and_then(|party| {
+                        self.warp.taint.get(
+                            party.frame.row_of(party.collective.inputs[0]),
+                            from_lane.into(),
+                        )
+                    });
+                let site = party_of(lane).map_or(0, |party| party.frame.site());
+                let fresh = Undefined {
+                    cause: Cause::Shuffled {
+                        from_lane,
+                        is_named,
+                    },
+                    site,
+                    thread: self.thread(lane) as u16,
+                    is_bare: false,
+                };
+                (lane, inherited.unwrap_or(fresh))
+            })
+            .collect();
+        for &Party {
+            frame,
+            mask,
+            collective,
+        } in parties
+        {
+            self.frame = frame;
+            self.require_defined(collective.members, mask, "is a warp's mask");
+            self.require_defined(collective.inputs[1], mask, "picks a lane");
+            if let Some(predicate) = collective.predicate {
+                self.write(predicate, mask, &flags);
+            }
+            if let Some(target) = collective.target {
+                self.write(target, mask, &results);
+                for &(lane, origin) in origins.iter().filter(|(lane, _)| has(mask, *lane)) {
+                    self.warp.taint.set(frame.row(target), lane, Some(origin));
+                }
+            }
+        }
+    }
+}
+
+fn kind_of(collective: &Collective) -> FindingKind {
+    if collective.exchange == Exchange::Sync {
+        FindingKind::Barrier
+    } else {
+        FindingKind::Shuffle
+    }
+}
+
+/// The lane that a shuffle reads, or `None` if that is outside the lane's segment.
+#[inline]
+fn source_lane(mode: Shuffle, lane: usize, b: u64, c: u64) -> Option<usize> {
+    let (lane, b, clamp, segment) = (
+        lane as i32,
+        b as i32 & 31,
+        c as i32 & 31,
+        (c >> 8) as i32 & 31,
+    );
+    let limit = lane & segment | clamp & !segment;
+    let source = match mode {
+        Shuffle::Up => lane - b,
+        Shuffle::Down => lane + b,
+        Shuffle::Butterfly => lane ^ b,
+        Shuffle::Index => lane & segment | b & !segment,
+    };
+    let is_inside = if mode == Shuffle::Up {
+        source >= limit
+    } else {
+        source <= limit
+    };
+    is_inside.then_some(source as usize % 32)
+}
+
+/// Gives the lanes of `group` the outcome of a vote, match or reduction among `sources`.
+fn agree(
+    exchange: Exchange,
+    group: u32,
+    sources: u32,
+    values: &Row,
+    results: &mut Row,
+    flags: &mut Row,
+) {
+    let equal_to = |lane: usize, ty| {
+        sources
+            & lanes_where(values, |value| {
+                (value ^ values[lane]) & Width::of(ty).mask == 0
+            })
+    };
+    let yes = sources & truth(values);
+    let (result, flag): (u64, bool) = match exchange {
+        Exchange::All => ((yes == sources).into(), false),
+        Exchange::Any => ((yes != 0).into(), false),
+        Exchange::Uniform => ((yes == 0 || yes == sources).into(), false),
+        Exchange::Ballot => (yes.into(), false),
+        Exchange::Reduce(how) => (reduce(how, sources, values), false),
+        Exchange::MatchAll(ty) if equal_to(first(sources), ty) == sources => (sources.into(), true),
+        Exchange::Elect => (first(sources) as u64, false),
+        _ => (0, false),
+    };
+    for lane in lanes(group) {
+        results[lane] = if let Exchange::MatchAny(ty) = exchange {
+            equal_to(lane, ty).into()
+        } else {
+            result
+        };
+        flags[lane] = (flag || exchange == Exchange::Elect && lane as u64 == result).into();
+    }
+}
+
+pub fn reduce(how: Reduction, mask: u32, values: &Row) -> u64 {
+    let width = |signed| {
+        Width::of(if signed {
+            ptx::Type::S32
+        } else {
+            ptx::Type::U32
+        })
+    };
+    let combine = |a: u64, b: u64| match how {
+        Reduction::Add => a.wrapping_add(b),
+        Reduction::Min { signed } => width(signed).min(a, b),
+        Reduction::Max { signed } => width(signed).max(a, b),
+        Reduction::And => a & b,
+        Reduction::Or => a | b,
+        Reduction::Xor => a ^ b,
+    };
+    lanes(mask)
+        .map(|lane| values[lane])
+        .reduce(combine)
+        .unwrap_or(0)
+}

@@ -1,0 +1,276 @@
+//! Moves the bytes of an access that has passed its checks, and their undefinedness with them.
+
+use super::access::{Extent, Holder};
+use super::warp::Running;
+use crate::check::{Cause, Undefined};
+use crate::code::{Aggregate, Register, Transfer};
+use crate::lanes::{Row, lanes};
+use crate::memory::Storage;
+use crate::semantics::Width;
+use crate::{Access, Space};
+
+/// Runs `$body` with the constant `$size` set to 1, 2, 4 or 8, so that copies have fixed lengths.
+macro_rules! with_size {
+    ($bytes:expr, $size:ident => $body:expr) => {
+        with_size!($bytes, $size => $body, 1 2 4)
+    };
+    ($bytes:expr, $size:ident => $body:expr, $($case:literal)*) => {
+        match $bytes {
+            $($case => { const $size: usize = $case; $body })*
+            _ => { const $size: usize = 8; $body }
+        }
+    };
+}
+
+#[inline]
+fn read<const N: usize>(memory: &[u8], offset: usize) -> u64 {
+    let mut bytes = [0; 8];
+    bytes[..N].copy_from_slice(&memory[offset..offset + N]);
+    u64::from_le_bytes(bytes)
+}
+
+#[inline]
+fn write<const N: usize>(memory: &mut [u8], offset: usize, bits: u64) {
+    memory[offset..offset + N].copy_from_slice(&bits.to_le_bytes()[..N]);
+}
+
+#[inline]
+pub fn read_element(memory: &[u8], offset: usize, bytes: u32) -> u64 {
+    with_size!(bytes, N => read::<N>(memory, offset))
+}
+
+#[inline]
+pub fn write_element(memory: &mut [u8], offset: usize, bytes: u32, bits: u64) {
+    with_size!(bytes, N => write::<N>(memory, offset, bits))
+}
+
+impl Running<'_, '_> {
+    pub fn move_data(
+        &mut self,
+        transfer: &Transfer,
+        space: Space,
+        extent: Extent,
+        offsets: &Row,
+        group: u32,
+    ) {
+        match transfer.access {
+            Access::Read => self.load(
+                &transfer.targets,
+                transfer.element,
+                space,
+                extent,
+                offsets,
+                group,
+            ),
+            Access::Write => self.store(transfer, extent.holder, offsets, group),
+            Access::Atomic => self.update(transfer, space, extent, offsets, group),
+        }
+    }
+
+    fn storage(&mut self, holder: Holder) -> Option<&mut Storage> {
+        match holder {
+            Holder::Allocation(slot) => Some(&mut self.machine.memory.slot_mut(slot).storage),
+            Holder::Shared => Some(&mut self.block.shared),
+            Holder::Local | Holder::Parameters => None,
+        }
+    }
+
+    /// The bytes that a lane sees.
+    pub fn bytes(&self, holder: Holder, lane: usize) -> &[u8] {
+        match holder {
+            Holder::Allocation(slot) => self.machine.memory.slot(slot).storage.bytes(),
+            Holder::Shared => self.block.shared.bytes(),
+            Holder::Local => &self.warp.local[lane],
+            Holder::Parameters => &self.machine.launch.parameters,
+        }
+    }
+
+    pub fn load(
+        &mut self,
+        targets: &[Register],
+        element: ptx::Type,
+        space: Space,
+        extent: Extent,
+        offsets: &Row,
+        group: u32,
+    ) {
+        let (size, width) = (element.bytes() as usize, Width::of(element));
+        let suspects = match extent.holder {
+            Holder::Local if !self.warp.taint.local.is_empty() => group,
+            holder => self.storage(holder).map_or(0, |storage| {
+                storage.lanes_with_holes(offsets, group, size * targets.len())
+            }),
+        };
+        for (&target, skip) in targets.iter().zip((0..).step_by(size)) {
+            let index = self.frame.row(target);
+            let row = &mut self.warp.registers[index];
+            let memory = match extent.holder {
+                Holder::Allocation(slot) => Some(self.machine.memory.slot(slot).storage.bytes()),
+                Holder::Shared => Some(self.block.shared.bytes()),
+                Holder::Parameters => Some(&self.machine.launch.parameters[..]),
+                Holder::Local => None,
+            };
+            with_size!(size, N => match memory {
+                Some(memory) => lanes(group).for_each(|lane| row[lane] = width.extend(read::<N>(memory, offsets[lane] as usize + skip))),
+                None => lanes(group).for_each(|lane| row[lane] = width.extend(read::<N>(&self.warp.local[lane], offsets[lane] as usize + skip))),
+            });
+            self.warp.taint.clear(index, group);
+            for lane in lanes(suspects) {
+                let undefined =
+                    self.undefined_at(space, extent, lane, offsets[lane] as usize + skip, size);
+                self.warp.taint.set(index, lane, undefined);
+            }
+        }
+    }
+
+    /// An element is undefined if none of its bytes is written. With some written, the rest are
+    /// taken for padding.
+    fn undefined_at(
+        &mut self,
+        space: Space,
+        extent: Extent,
+        lane: usize,
+        offset: usize,
+        size: usize,
+    ) -> Option<Undefined> {
+        if extent.holder == Holder::Local {
+            return self.warp.taint.local.get(&(lane, offset)).copied();
+        } else if self.storage(extent.holder)?.written_bits(offset, size) != 0 {
+            return None;
+        }
+        let cause = Cause::Unwritten {
+            space,
+            address: extent.origin + offset as u64,
+        };
+        let carried = self
+            .block
+            .undefined
+            .get(&offset)
+            .filter(|_| extent.holder == Holder::Shared);
+        Some(carried.copied().unwrap_or(Undefined {
+            cause,
+            site: self.frame.site(),
+            thread: self.thread(lane) as u16,
+            is_bare: true,
+        }))
+    }
+
+    fn store(&mut self, transfer: &Transfer, holder: Holder, offsets: &Row, group: u32) {
+        let size = transfer.element.bytes() as usize;
+        let mut storage = match holder {
+            Holder::Allocation(slot) => Some(&mut self.machine.memory.slot_mut(slot).storage),
+            Holder::Shared => Some(&mut self.block.shared),
+            Holder::Local | Holder::Parameters => None,
+        };
+        for (&value, skip) in transfer.values.iter().zip((0..).step_by(size)) {
+            let row = self
+                .frame
+                .read(value, &self.warp.registers, &self.machine.code.constants);
+            with_size!(size, N => match storage.as_mut().map(|storage| storage.bytes_mut()) {
+                Some(memory) => lanes(group).for_each(|lane| write::<N>(memory, offsets[lane] as usize + skip, row[lane])),
+                None => lanes(group).for_each(|lane| write::<N>(&mut self.warp.local[lane], offsets[lane] as usize + skip, row[lane])),
+            });
+        }
+        if let Some(storage) = storage {
+            storage.mark_lanes(offsets, group, transfer.bytes as usize);
+        }
+        if self.warp.taint.is_active() {
+            self.store_undefined(transfer, holder, offsets, group);
+        }
+    }
+
+    fn store_undefined(&mut self, transfer: &Transfer, holder: Holder, offsets: &Row, group: u32) {
+        let size = transfer.element.bytes() as usize;
+        if holder == Holder::Local {
+            lanes(group).for_each(|lane| {
+                self.warp
+                    .taint
+                    .clear_local(lane, offsets[lane] as usize, transfer.bytes as usize)
+            });
+        }
+        let undefined_lanes =
+            |running: &Self, value| running.warp.taint.mask(running.frame.row_of(value));
+        // A struct in which nothing at all is defined has more wrong with it than padding.
+        let hollow = match &transfer.aggregate {
+            Aggregate::Whole(values) => values
+                .iter()
+                .fold(group, |all, &value| all & undefined_lanes(self, value)),
+            Aggregate::Piece => 0,
+        };
+        for (&value, skip) in transfer.values.iter().zip((0..).step_by(size)) {
+            for lane in lanes(group & undefined_lanes(self, value)) {
+                let Some(undefined) = self.warp.taint.get(self.frame.row_of(value), lane) else {
+                    continue;
+                };
+                let offset = offsets[lane] as usize + skip;
+                match holder {
+                    Holder::Local => drop(self.warp.taint.local.insert((lane, offset), undefined)),
+                    Holder::Shared => drop(self.block.undefined.insert(offset, undefined)),
+                    _ if undefined.is_bare && hollow >> lane & 1 == 0 => {}
+                    _ => {
+                        self.report_undefined(undefined, "is stored to global memory");
+                        continue;
+                    }
+                }
+                if let Some(storage) = self.storage(holder) {
+                    storage.mark(offset..offset + size, false);
+                }
+            }
+        }
+    }
+
+    /// Lanes take their turns in order.
+    fn update(
+        &mut self,
+        transfer: &Transfer,
+        space: Space,
+        extent: Extent,
+        offsets: &Row,
+        group: u32,
+    ) {
+        let Some(combine) = &transfer.combine else {
+            return;
+        };
+        let size = transfer.element.bytes();
+        let holes = self.storage(extent.holder).map_or(0, |storage| {
+            storage.lanes_with_holes(offsets, group, transfer.bytes as usize)
+        });
+        self.require_defined(transfer.expected, group, "is an atomic's operand");
+        for (index, &value) in transfer.values.iter().enumerate() {
+            self.require_defined(value, group, "is an atomic's operand");
+            let skip = index * size as usize;
+            for lane in lanes(if transfer.is_exchange { 0 } else { holes }) {
+                if let Some(undefined) = self.undefined_at(
+                    space,
+                    extent,
+                    lane,
+                    offsets[lane] as usize + skip,
+                    size as usize,
+                ) {
+                    self.report_undefined(undefined, "is updated atomically");
+                }
+            }
+            let (operands, expected, mut old) =
+                (*self.read(value), *self.read(transfer.expected), [0; 32]);
+            let Some(memory) = self.storage(extent.holder).map(Storage::bytes_mut) else {
+                return;
+            };
+            for lane in lanes(group) {
+                let offset = offsets[lane] as usize + skip;
+                old[lane] = read_element(memory, offset, size);
+                write_element(
+                    memory,
+                    offset,
+                    size,
+                    combine(old[lane], operands[lane], expected[lane], space),
+                );
+            }
+            if let Some(&target) = transfer.targets.get(index) {
+                self.write(target, group, &old);
+            }
+        }
+        if let Some(storage) = self.storage(extent.holder) {
+            storage.mark_lanes(offsets, holes, transfer.bytes as usize);
+        }
+    }
+}

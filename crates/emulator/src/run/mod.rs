@@ -1,0 +1,195 @@
+//! Runs a launch. Blocks run one after another, in order, so every run is the same.
+//!
+//! A block that only spins on a flag is set aside while another starts, as it would be on a GPU
+//! with several blocks resident.
+
+mod access;
+mod barrier;
+mod block;
+mod builtin;
+mod call;
+mod collective;
+mod data;
+mod findings;
+mod printf;
+mod sites;
+mod step;
+mod texture;
+mod warp;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use block::{Outcome, Resident};
+use findings::Findings;
+use sites::Sites;
+
+use crate::check::{Layout, Releases, Shadow};
+use crate::code::Code;
+use crate::lanes::Row;
+use crate::launch::volume;
+use crate::program::Entry;
+use crate::{ExternalAccess, Launch, Memory, Module, Report};
+
+/// The most threads that are resident at once, if their registers fit in [`RESIDENT_BYTES`].
+const RESIDENT_THREADS: u64 = 1 << 18;
+const RESIDENT_BYTES: u64 = 256 << 20;
+/// What race detection may spend beyond eight times the memory that it shadows.
+const SHADOW_ALLOWANCE: usize = 1 << 20;
+
+/// The launch ends early. A finding says why.
+struct Stop;
+
+/// The state of a whole launch.
+struct Machine<'a> {
+    code: &'a Code,
+    module: &'a Module,
+    entry: &'a Entry,
+    launch: &'a Launch,
+    memory: &'a mut Memory,
+    observer: &'a mut dyn FnMut(&ExternalAccess),
+    blocks: u64,
+    threads: u32,
+    /// Each thread's index in x, y and z, by warp.
+    thread_indices: Vec<[Row; 3]>,
+    /// Where each shared variable lies in a block's shared memory.
+    shared_spans: Vec<Range<u32>>,
+    shared_bytes: u32,
+    sites: Sites<'a>,
+    findings: Findings,
+    output: Vec<u8>,
+    notes: Vec<String>,
+
+    layout: Layout,
+    /// By the slot of the allocation.
+    shadows: Vec<Option<Shadow>>,
+    shadow_allowance: usize,
+    releases: Releases,
+
+    /// The budget spent so far, which is also what `%clock` reads.
+    spent: u64,
+    spent_at_progress: u64,
+    spare_registers: Vec<Vec<Row>>,
+    spare_shadows: Vec<Shadow>,
+}
+
+pub fn launch(
+    module: &Module,
+    kernel: usize,
+    launch: &Launch,
+    memory: &mut Memory,
+    observer: &mut dyn FnMut(&ExternalAccess),
+) -> Report {
+    let contents = module.program().contents();
+    let (code, entry) = (&contents.code, &contents.entries[kernel]);
+    let (blocks, threads) = (volume(launch.grid), volume(launch.block) as u32);
+    let shared_bytes = entry.dynamic_shared_offset + launch.dynamic_shared_bytes;
+    let dynamic = entry.dynamic_shared_offset..shared_bytes;
+    let mut shared_spans: Vec<_> = (code.shared_variables.iter())
+        .map(|variable| variable.bytes.map_or(dynamic.clone(), |_| 0..0))
+        .collect();
+    for &(index, start) in &entry.shared {
+        shared_spans[index as usize] =
+            start..start + code.shared_variables[index as usize].bytes.unwrap_or(0);
+    }
+    let thread_indices = (0..u64::from(threads).div_ceil(32))
+        .map(|warp| {
+            [0, 1, 2].map(|axis| {
+                std::array::from_fn(|lane| {
+                    position(32 * warp + lane as u64, launch.block)[axis].into()
+                })
+            })
+        })
+        .collect();
+    let sites = Sites::new(code);
+    let mut machine = Machine {
+        code,
+        module,
+        entry,
+        launch,
+        memory,
+        observer,
+        blocks,
+        threads,
+        thread_indices,
+        shared_spans,
+        shared_bytes,
+        layout: Layout::new(blocks, threads, sites.capacity),
+        sites,
+        findings: Findings::default(),
+        output: Vec::new(),
+        notes: Vec::new(),
+        shadows: Vec::new(),
+        shadow_allowance: SHADOW_ALLOWANCE,
+        releases: Releases::default(),
+        spent: 0,
+        spent_at_progress: 0,
+        spare_registers: Vec::new(),
+        spare_shadows: Vec::new(),
+    };
+
+    let completed = machine.run_grid().is_ok();
+    let mut report = Report {
+        kernel: launch.kernel.clone(),
+        grid: launch.grid,
+        block: launch.block,
+        completed,
+        output: String::from_utf8_lossy(&machine.output).into_owned(),
+        findings: machine.findings.list,
+        notes: machine.notes,
+        ..Report::default()
+    };
+    machine.sites.summarise(&mut report);
+    report
+}
+
+/// The x, y and z of a block's or a thread's number.
+fn position(number: u64, shape: [u32; 3]) -> [u32; 3] {
+    let (number, [x, y, _]) = (number as u32, shape);
+    [number % x, number / x % y, number / x / y]
+}
+
+impl Machine<'_> {
+    fn run_grid(&mut self) -> Result<(), Stop> {
+        let kernel = &self.code.functions[self.entry.function];
+        let thread_bytes = 8 * u64::from(kernel.registers) + u64::from(kernel.frame_bytes);
+        let lanes = u64::from(self.threads.next_multiple_of(32));
+        let block_bytes = lanes * thread_bytes + 8 * u64::from(self.shared_bytes);
+        let most_resident = (RESIDENT_THREADS / lanes)
+            .min(RESIDENT_BYTES / block_bytes)
+            .max(2) as usize;
+
+        let mut unstarted = 0..self.blocks;
+        let mut set_aside = VecDeque::new();
+        loop {
+            let fresh = if set_aside.len() < most_resident {
+                unstarted.next()
+            } else {
+                None
+            };
+            let Some(mut resident) = fresh
+                .map(|number| Resident::new(self, number))
+                .or_else(|| set_aside.pop_front())
+            else {
+                return Ok(());
+            };
+            match resident.run(self)? {
+                Outcome::Spinning => set_aside.push_back(resident),
+                Outcome::Finished => {
+                    self.spare_shadows.push(resident.block.shadow);
+                    self.note_progress();
+                }
+            }
+        }
+    }
+
+    fn note_progress(&mut self) {
+        self.spent_at_progress = self.spent;
+    }
+
+    fn note(&mut self, text: &str) {
+        if !self.notes.iter().any(|note| note == text) {
+            self.notes.push(text.to_owned());
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Runs one path, op by op, until it must let another run.
+
+use super::Stop;
+use super::data::read_element;
+use super::warp::{Path, Running, State};
+use crate::code::{Address, Base, Compute, Kind, Op, Scope, Special, Value};
+use crate::lanes::{Row, first, lanes_where, truth};
+use crate::semantics::Width;
+use crate::{FindingKind, address};
+
+/// What a lane's fence takes from the instruction budget.
+const FENCE_COST: u64 = 40;
+
+impl Running<'_, '_> {
+    pub fn run_path(&mut self, path: &mut Path) -> Result<(), Stop> {
+        let code = self.machine.code;
+        let (mask, threads) = (path.mask, u64::from(path.mask.count_ones()));
+        let horizon = self.warp.horizon(path);
+        let mut scratch = [0; 32];
+        self.frame = path.frame;
+        loop {
+            let op = &code.ops[self.frame.pc as usize];
+            let site = self.machine.sites.get_mut(self.frame.site());
+            site.warps += 1;
+            site.threads += threads;
+            self.machine.spent += u64::from(op.cost);
+            let active = self.passing_lanes(op, mask);
+            let mut next = self.frame.pc + 1;
+
+            match &op.kind {
+                &Kind::Branch(taken, otherwise) => {
+                    next = if active == 0 { otherwise } else { taken };
+                    if op.guard.is_some() {
+                        path.last_branch = Some(self.frame.site());
+                    }
+                    if active != 0 && active != mask && taken != otherwise {
+                        self.machine.sites.get_mut(self.frame.site()).divergent += 1;
+                        self.send(path, mask & !active, otherwise);
+                        path.frame.pc = taken;
+                        return Ok(());
+                    }
+                }
+                _ if active == 0 => {}
+                Kind::Compute(compute) => self.compute(compute, active, &mut scratch),
+                &Kind::Special(target, special) => {
+                    let values = self.special(special, active);
+                    self.write(target, active, &values);
+                }
+                Kind::Locate(target, address) => {
+                    let values = self.addresses(address);
+                    self.write(*target, active, &values);
+                }
+                &Kind::Parameter { target, offset, ty } => {
+                    let bits =
+                        read_element(&self.machine.launch.parameters, offset as usize, ty.bytes());
+                    self.write(target, active, &[Width::of(ty).extend(bits); 32]);
+                }
+                Kind::Memory(transfer) => self.transfer(transfer, active),
+                Kind::Texture(fetch) => self.fetch(fetch, active),
+                &Kind::Fence(scope) => self.fence(active, scope),
+                Kind::Sleep => self.warp.note_poll(0),
+                Kind::Nothing => {}
+                &Kind::Repeat(header) => {
+                    self.check_budget(mask, path.last_branch)?;
+                    next = header;
+                    if self.warp.should_yield() {
+                        (path.frame.pc, path.state) = (header, State::Yielded);
+                        return Ok(());
+                    }
+                }
+                Kind::Collective(collective) if self.meet_at_once(collective, active) => {}
+                kind => {
+                    if active != mask {
+                        self.send(path, mask & !active, next);
+                    }
+                    path.frame.pc = self.frame.pc;
+                    return self.leave(kind, path);
+                }
+            }
+            self.frame.pc = next;
+            if next >= horizon {
+                path.frame.pc = next;
+                return Ok(());
+            }
+        }
+    }
+
+    /// The ops after which the warp must choose a path afresh.
+    fn leave(&mut self, kind: &Kind, path: &mut Path) -> Result<(), Stop> {
+        match kind {
+            Kind::Call(call) => return self.call(call, path),
+            Kind::Return => self.return_from(path),
+            Kind::Exit => self.warp.live &= !std::mem::take(&mut path.mask),
+            Kind::Collective(_) => path.state = State::Meeting,
+            Kind::Barrier(barrier) => self.wait_at(barrier, path),
+            Kind::Switch(index, targets) => return self.switch(*index, targets, path),
+            _ => {
+                let site = self
+                    .machine
+                    .sites
+                    .blame(self.frame.site(), path.last_branch);
+                let message = "the thread hit a trap, which is how a kernel panics; an index out of range is the usual cause";
+                return Err(self.stop_at(FindingKind::Trap, site, path.mask, message.to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn fence(&mut self, active: u32, scope: Scope) {
+        self.machine.spent += FENCE_COST * u64::from(active.count_ones());
+        self.block.order.fence(self.warp.index, active, scope);
+    }
+
+    /// Sends some of a path's lanes elsewhere.
+    pub fn send(&mut self, path: &mut Path, mask: u32, pc: u32) {
+        let mut other = path.split(mask);
+        other.frame.pc = pc;
+        self.warp.paths.push(other);
+    }
+
+    #[inline]
+    fn passing_lanes(&mut self, op: &Op, mask: u32) -> u32 {
+        let Some(guard) = op.guard else { return mask };
+        let predicate = Value::Register(guard.predicate);
+        self.require_defined(predicate, mask, "decides a branch");
+        let passing = truth(self.read(predicate));
+        mask & if guard.negated { !passing } else { passing }
+    }
+
+    #[inline]
+    fn compute(&mut self, compute: &Compute, active: u32, scratch: &mut Row) {
+        let read = |input: usize| {
+            self.frame.read(
+                compute.inputs[input],
+                &self.warp.registers,
+                &self.machine.code.constants,
+            )
+        };
+        let inputs = [read(0), read(1), read(2), read(3)];
+        (compute.function)(&inputs, active, scratch);
+        if self.warp.taint.is_active() {
+            self.warp
+                .taint
+                .flow(compute, self.frame.first_row, &inputs, active);
+        }
+        self.write_bits(compute.target, active, scratch);
+    }
+
+    #[inline]
+    fn special(&self, special: Special, active: u32) -> Row {
+        let (machine, launch) = (&*self.machine, self.machine.launch);
+        let multiprocessors = u64::from(launch.options.multiprocessors.max(1));
+        let value = match special {
+            Special::Thread(axis) => return machine.thread_indices[self.warp.index][axis],
+            Special::BlockShape(axis) => launch.block[axis].into(),
+            Special::Block(axis) => self.block.position[axis].into(),
+            Special::GridShape(axis) => launch.grid[axis].into(),
+            Special::Warp => self.warp.index as u64,
+            Special::Multiprocessor => self.block.order.block % multiprocessors,
+            Special::Multiprocessors => multiprocessors,
+            Special::Clock(shift) => machine.spent >> shift,
+            Special::DynamicSharedBytes => launch.dynamic_shared_bytes.into(),
+            Special::SharedBytes => machine.shared_bytes.into(),
+            Special::ActiveMask => active.into(),
+        };
+        [value; 32]
+    }
+
+    #[inline]
+    pub fn addresses(&self, address: &Address) -> Row {
+        let base = match address.base {
+            Base::None => 0,
+            Base::Frame => self.frame.local_start.into(),
+            Base::Variable(index) => self.machine.module.address_of(index as usize),
+            Base::Shared(index) => address::tagged(
+                index as usize,
+                self.machine.shared_spans[index as usize].start,
+            ),
+        };
+        let (offset, row) = (
+            base.wrapping_add(address.offset),
+            self.read(address.register),
+        );
+        std::array::from_fn(|lane| row[lane].wrapping_add(offset) & address.width_mask)
+    }
+
+    fn switch(&mut self, index: Value, targets: &[u32], path: &mut Path) -> Result<(), Stop> {
+        self.require_defined(index, path.mask, "decides a branch");
+        let paths_before = self.warp.paths.len();
+        while path.mask != 0 {
+            let indices = self.read(index);
+            let chosen = indices[first(path.mask)] as u32;
+            let group = path.mask & lanes_where(indices, |index| index as u32 == chosen);
+            let Some(&target) = targets.get(chosen as usize) else {
+                return Err(self.stop(
+                    FindingKind::OutOfBounds,
+                    group,
+                    format!("a jump to entry {chosen} of a table of {}", targets.len()),
+                ));
+            };
+            self.send(path, group, target);
+        }
+        self.machine.sites.get_mut(self.frame.site()).divergent +=
+            u64::from(self.warp.paths.len() > paths_before + 1);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn check_budget(&mut self, mask: u32, last_branch: Option<u32>) -> Result<(), Stop> {
+        let budget = self.machine.launch.options.instruction_budget;
+        if self.machine.spent - self.machine.spent_at_progress <= budget {
+            return Ok(());
+        }
+        let message = format!(
+            "the budget of {budget} instructions ran out with no block finished and no new memory touched; \
+             this loop may never end, or may wait for something that never happens"
+        );
+        let site = last_branch.unwrap_or(self.frame.site());
+        Err(self.stop_at(FindingKind::Runaway, site, mask, message))
+    }
+}

@@ -1,0 +1,315 @@
+//! A warp is one or more paths: groups of lanes at the same place, as on Volta and later.
+//!
+//! The path that is furthest behind runs, and paths that meet merge. A path that spins yields, so
+//! that whichever lane or warp it waits for can run.
+
+use super::block::Block;
+use super::{Machine, Stop};
+use crate::check::Taint;
+use crate::code::{Register, Value};
+use crate::lanes::Row;
+
+/// A loop that has seen the same values this many times over is waiting for another thread.
+const SPINS_BEFORE_YIELD: u32 = 3;
+/// Any loop yields after this many turns. One that polls counts each turn 64 times.
+const TURNS_BEFORE_YIELD: u32 = 1 << 16;
+
+/// One call of a function. Lanes have their own columns, so paths may share rows and offsets.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Frame {
+    pub function: usize,
+    /// The next op, or in a caller's frame the call.
+    pub pc: u32,
+    pub first_row: usize,
+    pub local_start: u32,
+    /// Added to an op's index, wrapping, this gives its site.
+    pub site_offset: u32,
+}
+
+impl Frame {
+    #[inline]
+    pub fn site(&self) -> u32 {
+        self.pc.wrapping_add(self.site_offset)
+    }
+
+    #[inline]
+    pub fn row(&self, register: Register) -> usize {
+        self.first_row + register as usize
+    }
+
+    #[inline]
+    pub fn row_of(&self, value: Value) -> Option<usize> {
+        value.register().map(|register| self.row(register))
+    }
+
+    #[inline]
+    pub fn read<'r>(&self, value: Value, registers: &'r [Row], constants: &'r [Row]) -> &'r Row {
+        match value {
+            Value::Register(register) => &registers[self.row(register)],
+            Value::Constant(index) => &constants[index as usize],
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Path {
+    pub mask: u32,
+    pub frame: Frame,
+    pub callers: Vec<Frame>,
+    pub state: State,
+    /// The site of the last conditional branch, which leads to a trap that has no line of its own.
+    pub last_branch: Option<u32>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum State {
+    #[default]
+    Ready,
+    /// Until the warp's next turn.
+    Yielded,
+    /// At a shuffle or the like, for other lanes.
+    Meeting,
+    /// At a barrier, for `threads` or for the whole block.
+    Barrier { id: u32, threads: Option<u32> },
+}
+
+impl Path {
+    /// Where it is, from the outermost call inwards.
+    fn place(&self) -> impl Iterator<Item = u32> {
+        self.callers
+            .iter()
+            .chain([&self.frame])
+            .map(|frame| frame.pc)
+    }
+
+    /// Takes some lanes away as a path of their own.
+    pub fn split(&mut self, mask: u32) -> Self {
+        self.mask &= !mask;
+        Self {
+            mask,
+            ..self.clone()
+        }
+    }
+
+    pub fn resume(&mut self) {
+        self.frame.pc += 1;
+        self.state = State::Ready;
+    }
+}
+
+#[derive(Default)]
+pub struct Warp {
+    pub index: usize,
+    /// The lanes that exist and have not exited.
+    pub live: u32,
+    pub paths: Vec<Path>,
+    pub registers: Vec<Row>,
+    /// Each lane's local memory. Empty until a function has a frame.
+    pub local: Vec<Vec<u8>>,
+    pub taint: Taint,
+    /// Whether its last turn ended in a loop that polls memory.
+    pub is_polling: bool,
+    /// A digest of what this turn of a loop has polled, and of what the last one did.
+    polled: Option<u64>,
+    polled_before: u64,
+    spins: u32,
+    turns: u32,
+}
+
+impl Warp {
+    pub fn new(machine: &mut Machine, index: usize) -> Self {
+        let function = machine.entry.function;
+        let live = u32::MAX >> (32 - (machine.threads - 32 * index as u32).min(32));
+        let (pc, site_offset) = (
+            machine.code.functions[function].ops.start,
+            machine.sites.enter(function, None),
+        );
+        let path = Path {
+            mask: live,
+            frame: Frame {
+                function,
+                pc,
+                site_offset,
+                ..Frame::default()
+            },
+            ..Path::default()
+        };
+        Self {
+            index,
+            live,
+            paths: vec![path],
+            ..Self::default()
+        }
+    }
+
+    pub fn has_yielded(&self) -> bool {
+        self.paths.iter().any(|path| path.state == State::Yielded)
+    }
+
+    pub fn note_poll(&mut self, digest: u64) {
+        self.polled = Some(self.polled.unwrap_or(0).rotate_left(7) ^ digest);
+    }
+
+    /// Ends a turn of a loop, and says whether the path should yield.
+    #[inline]
+    pub fn should_yield(&mut self) -> bool {
+        let polled = self.polled.take();
+        self.turns += 1;
+        if let Some(digest) = polled {
+            self.turns += 63;
+            self.spins = if digest == self.polled_before {
+                self.spins + 1
+            } else {
+                0
+            };
+            self.polled_before = digest;
+        }
+        let yields = self.spins >= SPINS_BEFORE_YIELD || self.turns >= TURNS_BEFORE_YIELD;
+        if yields {
+            (self.spins, self.turns) = (0, 0);
+            self.is_polling |= polled.is_some();
+            if polled.is_none() {
+                // A long honest loop gives up the warp's turn, but its lanes still reconverge.
+                let ready = self
+                    .paths
+                    .iter_mut()
+                    .filter(|path| path.state == State::Ready);
+                ready.for_each(|path| path.state = State::Yielded);
+            }
+        }
+        yields
+    }
+
+    /// Takes out the ready path that is furthest behind, with any that have joined it.
+    fn next_path(&mut self) -> Option<Path> {
+        let ready = self
+            .paths
+            .iter()
+            .enumerate()
+            .filter(|(_, path)| path.state == State::Ready);
+        let (index, _) = ready.min_by(|(_, a), (_, b)| a.place().cmp(b.place()))?;
+        let mut path = self.paths.swap_remove(index);
+        self.paths.retain(|other| {
+            let joins = other.state == State::Ready
+                && other.frame == path.frame
+                && other.callers == path.callers;
+            path.mask |= if joins { other.mask } else { 0 };
+            !joins
+        });
+        Some(path)
+    }
+
+    /// The op at which `path` would reach or pass another ready path in the same call.
+    pub fn horizon(&self, path: &Path) -> u32 {
+        let depth = path.callers.len();
+        let ahead = self.paths.iter().filter(|other| {
+            other.state == State::Ready && other.callers.starts_with(&path.callers)
+        });
+        ahead
+            .map(|other| other.callers.get(depth).unwrap_or(&other.frame).pc)
+            .min()
+            .unwrap_or(u32::MAX)
+    }
+}
+
+/// A warp during its turn.
+pub struct Running<'r, 'a> {
+    pub machine: &'r mut Machine<'a>,
+    pub block: &'r mut Block,
+    pub warp: &'r mut Warp,
+    /// The frame of the op in hand.
+    pub frame: Frame,
+}
+
+impl<'r, 'a> Running<'r, 'a> {
+    pub fn new(machine: &'r mut Machine<'a>, block: &'r mut Block, warp: &'r mut Warp) -> Self {
+        Self {
+            machine,
+            block,
+            warp,
+            frame: Frame::default(),
+        }
+    }
+
+    /// Runs until every lane has exited, yielded or stopped at a barrier.
+    pub fn run(&mut self) -> Result<(), Stop> {
+        if self.warp.registers.is_empty() {
+            self.warp.registers = self.machine.spare_registers.pop().unwrap_or_default();
+            self.make_room(self.warp.paths[0].frame);
+        }
+        self.warp.is_polling = false;
+        for path in self
+            .warp
+            .paths
+            .iter_mut()
+            .filter(|path| path.state == State::Yielded)
+        {
+            path.state = State::Ready;
+        }
+        loop {
+            while let Some(mut path) = self.warp.next_path() {
+                self.run_path(&mut path)?;
+                if path.mask != 0 {
+                    self.warp.paths.push(path);
+                }
+            }
+            if !self.hold_meetings() {
+                break;
+            }
+        }
+        if self.warp.live == 0 {
+            self.machine
+                .spare_registers
+                .push(std::mem::take(&mut self.warp.registers));
+            self.warp.local = Vec::new();
+        }
+        Ok(())
+    }
+
+    /// Makes sure that a frame's registers and local memory exist.
+    pub fn make_room(&mut self, frame: Frame) {
+        let function = &self.machine.code.functions[frame.function];
+        let (rows, bytes) = (
+            frame.row(function.registers),
+            (frame.local_start + function.frame_bytes) as usize,
+        );
+        if self.warp.registers.len() < rows {
+            self.warp.registers.resize(rows, [0; 32]);
+        }
+        if self.warp.local.first().map_or(0, Vec::len) < bytes {
+            self.warp.local.resize(32, Vec::new());
+            self.warp
+                .local
+                .iter_mut()
+                .for_each(|stack| stack.resize(bytes, 0));
+            self.machine.spent += bytes as u64 / 4;
+        }
+    }
+
+    #[inline]
+    pub fn read(&self, value: Value) -> &Row {
+        self.frame
+            .read(value, &self.warp.registers, &self.machine.code.constants)
+    }
+
+    /// Writes defined values to some lanes of a register.
+    #[inline]
+    pub fn write(&mut self, register: Register, mask: u32, values: &Row) {
+        self.warp.taint.clear(self.frame.row(register), mask);
+        self.write_bits(register, mask, values);
+    }
+
+    #[inline]
+    pub fn write_bits(&mut self, register: Register, mask: u32, values: &Row) {
+        let row = &mut self.warp.registers[self.frame.row(register)];
+        if mask == self.warp.live {
+            *row = *values;
+        } else {
+            crate::lanes::lanes(mask).for_each(|lane| row[lane] = values[lane]);
+        }
+    }
+
+    pub fn thread(&self, lane: usize) -> u32 {
+        (32 * self.warp.index + lane) as u32
+    }
+}

@@ -1,0 +1,123 @@
+//! Wraps a few lines of PTX in a kernel, and runs it on one buffer.
+
+use emulator::{FindingKind, Launch, Memory, Module, Program, Report};
+
+pub const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
+pub const WORDS: usize = 4096;
+
+/// A kernel `k` with these registers set:
+/// `%t` the thread, `%b` the block, `%i` the thread within the grid, `%buffer` the one parameter,
+/// `%mine` the address of its word `%i`, and `%slot` the address of word `%t` of the shared `tile`.
+/// Anything before a line `----` goes outside the kernel.
+pub fn wrap(body: &str) -> String {
+    let (outside, body) = body.split_once("----").unwrap_or(("", body));
+    format!(
+        "{HEADER}{outside}
+        .entry k(.param .u64 buffer) {{
+            .reg .pred %p<8>;
+            .reg .b16 %h<8>;
+            .reg .b32 %r<16>, %t, %b, %i, %slot;
+            .reg .b64 %d<16>, %buffer, %mine;
+            .shared .align 16 .b32 tile[256];
+            ld.param.u64 %buffer, [buffer];
+            mov.u32 %t, %tid.x;
+            mov.u32 %b, %ctaid.x;
+            mov.u32 %i, %ntid.x;
+            mad.lo.u32 %i, %b, %i, %t;
+            mad.wide.u32 %mine, %i, 4, %buffer;
+            mov.u32 %slot, tile;
+            mad.lo.u32 %slot, %t, 4, %slot;
+            {body}
+            ret;
+        }}"
+    )
+}
+
+pub struct Bench {
+    pub memory: Memory,
+    pub module: Module,
+    pub buffer: u64,
+    pub launch: Launch,
+}
+
+pub struct Run {
+    pub report: Report,
+    pub words: Vec<u32>,
+}
+
+impl Bench {
+    /// The buffer has [`WORDS`] zeros.
+    pub fn new(body: &str, blocks: u32, threads: u32) -> Self {
+        let program = Program::parse(&wrap(body)).unwrap_or_else(|error| panic!("{error}"));
+        let mut memory = Memory::new();
+        let module = Module::load(&program, &mut memory, 0).unwrap();
+        let buffer = memory.allocate(0, 4 * WORDS as u64).unwrap();
+        memory.fill(buffer, &[0], 4 * WORDS as u64).unwrap();
+        let mut launch = Launch::new(
+            "k",
+            [blocks, 1, 1],
+            [threads, 1, 1],
+            buffer.to_le_bytes().to_vec(),
+        );
+        launch.options.instruction_budget = 5_000_000;
+        Self {
+            memory,
+            module,
+            buffer,
+            launch,
+        }
+    }
+
+    /// Passes another address in place of the buffer's.
+    pub fn pass(&mut self, address: u64) -> &mut Self {
+        self.launch.parameters = address.to_le_bytes().to_vec();
+        self
+    }
+
+    pub fn run(&mut self) -> Run {
+        let report = self.module.launch(&mut self.memory, &self.launch).unwrap();
+        let mut words = vec![0; WORDS];
+        self.memory
+            .read(self.buffer, bytemuck::cast_slice_mut(&mut words))
+            .unwrap();
+        Run { report, words }
+    }
+}
+
+impl Run {
+    pub fn kinds(&self) -> Vec<FindingKind> {
+        self.report
+            .findings
+            .iter()
+            .map(|finding| finding.kind)
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn clean(self) -> Self {
+        assert_eq!(self.report.findings, []);
+        assert!(self.report.completed);
+        self
+    }
+
+    /// The one finding, which must be of this kind.
+    #[track_caller]
+    pub fn only(&self, kind: FindingKind) -> &emulator::Finding {
+        assert_eq!(self.kinds(), [kind], "{:#?}", self.report.findings);
+        &self.report.findings[0]
+    }
+
+    /// Checks the first `count` words.
+    #[track_caller]
+    pub fn gives(self, count: u32, expected: impl Fn(u32) -> u32) -> Self {
+        assert_eq!(
+            self.words[..count as usize],
+            (0..count).map(expected).collect::<Vec<_>>()
+        );
+        self
+    }
+}
+
+pub fn run(body: &str, blocks: u32, threads: u32) -> Run {
+    Bench::new(body, blocks, threads).run()
+}

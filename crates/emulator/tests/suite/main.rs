@@ -1,0 +1,7 @@
+//! The emulator's tests, through its public interface. They are one program, to link only once.
+
+mod counts;
+mod findings;
+mod flow;
+mod harness;
+mod races;
