@@ -178,6 +178,17 @@ pub struct Address {
     pub width_mask: u64,
 }
 
+impl Address {
+    pub fn fixed(base: Base, offset: u64) -> Self {
+        Self {
+            base,
+            register: Value::ZERO,
+            offset,
+            width_mask: u64::MAX,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Base {
     None,

@@ -4,8 +4,8 @@
 //! Global memory is fetched in aligned sectors of 32 bytes. The constant cache serves one address
 //! at a time.
 
-use crate::Access;
 use crate::lanes::{Row, has, lanes};
+use crate::{Access, Space};
 
 /// What a request costs, and the least that it could cost.
 #[derive(Clone, Copy, Default)]
@@ -57,6 +57,19 @@ fn deepest_bank(addresses: &Row, mask: u32, unit: u32, merges: bool) -> u32 {
         }
     }
     served.into_iter().map(u32::count_ones).fold(1, u32::max)
+}
+
+/// The cost of an access to consecutive elements from `start` on.
+pub fn of_dense(space: Space, start: u64, bytes: u32) -> Cost {
+    let (ideal, extra) = match space {
+        Space::Shared => (bytes.div_ceil(4), 0),
+        Space::Constant => (1, 31),
+        _ => (bytes, u32::from(start % 32 >= bytes.into())),
+    };
+    Cost {
+        actual: ideal + extra,
+        ideal,
+    }
 }
 
 /// The sectors of a global access.

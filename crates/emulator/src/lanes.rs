@@ -27,13 +27,25 @@ pub fn has(mask: u32, lane: usize) -> bool {
 /// The lanes whose value passes a test.
 #[inline]
 pub fn lanes_where(row: &Row, test: impl Fn(u64) -> bool) -> u32 {
-    row.iter()
-        .rev()
-        .fold(0, |mask, &value| mask << 1 | u32::from(test(value)))
+    // Written without branches, so that it is vectorised.
+    (0..32).fold(0, |mask, lane| {
+        mask | u64::from(test(row[lane])).wrapping_neg() & 1 << lane
+    }) as u32
 }
 
 /// The lanes in which a predicate is true.
 #[inline]
 pub fn truth(row: &Row) -> u32 {
     lanes_where(row, |value| value & 1 != 0)
+}
+
+/// Whether a whole warp touches consecutive elements. Most accesses do, and they take short cuts.
+#[inline]
+pub fn is_dense(addresses: &Row, mask: u32, bytes: u32) -> bool {
+    let step = u64::from(bytes);
+    mask == u32::MAX
+        && addresses[0] < addresses[31]
+        && (0..31).fold(0, |odd, lane| {
+            odd | addresses[lane + 1].wrapping_sub(addresses[lane]) ^ step
+        }) == 0
 }

@@ -2,10 +2,12 @@
 //! which values are undefined.
 
 mod clock;
+mod judge;
 mod order;
 mod shadow;
 mod taint;
 
+pub use judge::{Conflict, Layout, Touch};
 pub use order::{Arrival, Order, Releases};
-pub use shadow::{Conflict, Layout, Shadow, Touch};
+pub use shadow::Shadow;
 pub use taint::{Cause, Taint, Undefined};

@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::clock::{self, Clock};
-use super::shadow::Stamp;
+use super::judge::Stamp;
 use crate::code::Scope;
 use crate::lanes::lanes;
 

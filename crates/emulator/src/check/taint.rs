@@ -136,7 +136,7 @@ impl Taint {
                 let settled = settles(0) | settles(1);
                 masks = masks.map(|undefined| undefined & !settled);
             }
-            Flow::Mix | Flow::Move => {}
+            Flow::Mix | Flow::Sum | Flow::Move => {}
         }
         let undefined = masks.into_iter().fold(0, |all, one| all | one) & mask;
         for lane in lanes(undefined) {

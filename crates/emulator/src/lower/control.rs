@@ -11,7 +11,7 @@ use crate::code::{
 use crate::semantics::Modifiers;
 
 /// What these take from the instruction budget.
-const MEETING_COST: u32 = 20;
+const MEETING_COST: u32 = 16;
 const CALL_COST: u32 = 40;
 
 impl<'a> Body<'_, 'a> {

@@ -1,9 +1,10 @@
 //! Recognises two things that correct kernels do, and that would otherwise look like bugs.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use crate::code::{Aggregate, Kind, Op, Strength, Transfer, Value};
+use crate::code::{Aggregate, Compute, Kind, Op, Register, Strength, Transfer, Value};
 use crate::lanes::Row;
+use crate::semantics::Flow;
 use crate::{Access, Space};
 
 /// Fields of one struct lie no further apart than this.
@@ -24,38 +25,73 @@ pub fn mark_struct_copies(blocks: &mut [Vec<Op>], constants: &[Row]) {
             transfers(block, Access::Write).for_each(|store| store.aggregate = Aggregate::Piece);
             continue;
         }
-        let mut by_base = BTreeMap::<_, Vec<_>>::new();
-        for (place, store) in transfers(block, Access::Write).enumerate() {
-            by_base
-                .entry(store.address.register.register())
-                .or_default()
-                .push((place, store));
-        }
-        for mut stores in by_base.into_values() {
-            stores.sort_by_key(|(_, store)| store.address.offset as i64);
-            let are_neighbours = |(_, a): &(_, &mut Transfer), (_, b): &(_, &mut Transfer)| {
-                let gap = b
-                    .address
-                    .offset
-                    .wrapping_sub(a.address.offset)
-                    .wrapping_sub(a.bytes.into());
-                a.address.base == b.address.base && (0..=WIDEST_PADDING).contains(&(gap as i64))
-            };
-            for run in stores.chunk_by_mut(are_neighbours) {
-                let whole = run
-                    .iter()
-                    .flat_map(|(_, store)| store.values.clone())
-                    .collect();
-                run.iter_mut()
-                    .for_each(|(_, store)| store.aggregate = Aggregate::Piece);
-                let (_, last) = run
-                    .iter_mut()
-                    .max_by_key(|(place, _)| *place)
-                    .expect("a run is not empty");
-                last.aggregate = Aggregate::Whole(whole);
-            }
+        let mut stores = stores_by_address(block, constants);
+        let are_neighbours = |a: &Store, b: &Store| {
+            let gap = b
+                .offset
+                .wrapping_sub(a.offset)
+                .wrapping_sub(a.transfer.bytes.into());
+            (a.base, a.transfer.address.base) == (b.base, b.transfer.address.base)
+                && (0..=WIDEST_PADDING).contains(&gap)
+        };
+        for run in stores.chunk_by_mut(are_neighbours) {
+            let whole = run
+                .iter()
+                .flat_map(|store| store.transfer.values.clone())
+                .collect();
+            run.iter_mut()
+                .for_each(|store| store.transfer.aggregate = Aggregate::Piece);
+            let last = run
+                .iter_mut()
+                .max_by_key(|store| store.place)
+                .expect("a run is not empty");
+            last.transfer.aggregate = Aggregate::Whole(whole);
         }
     }
+}
+
+/// A store, with its address traced back through additions of constants.
+struct Store<'a> {
+    base: Option<Register>,
+    offset: i64,
+    place: usize,
+    transfer: &'a mut Transfer,
+}
+
+fn stores_by_address<'a>(block: &'a mut [Op], constants: &[Row]) -> Vec<Store<'a>> {
+    let mut sums = HashMap::new();
+    let mut stores = Vec::new();
+    for (place, op) in block.iter_mut().enumerate() {
+        let trace = |value: Value, more: u64| {
+            let (base, offset) = sums
+                .get(&value.register())
+                .copied()
+                .unwrap_or((value.register(), 0i64));
+            (base, offset.wrapping_add_unsigned(more))
+        };
+        match &mut op.kind {
+            &mut Kind::Compute(Compute {
+                target,
+                inputs: [from, Value::Constant(step), ..],
+                flow: Flow::Sum,
+                ..
+            }) => {
+                sums.insert(Some(target), trace(from, constants[step as usize][0]));
+            }
+            Kind::Memory(transfer) if transfer.access == Access::Write => {
+                let (base, offset) = trace(transfer.address.register, transfer.address.offset);
+                stores.push(Store {
+                    base,
+                    offset,
+                    place,
+                    transfer,
+                });
+            }
+            _ => {}
+        }
+    }
+    stores.sort_by_key(|store| (store.base, store.offset));
+    stores
 }
 
 /// One block that loads, stores what it loaded, and steps on by that many bytes.

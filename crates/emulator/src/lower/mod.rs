@@ -32,6 +32,7 @@ struct Lowering<'a> {
     /// Whether each function has a body or is built in.
     is_defined: Vec<bool>,
     uses: Vec<Uses>,
+    reserved_shared: Option<u32>,
 }
 
 /// What a function refers to, which decides a kernel's shared memory.
@@ -234,6 +235,19 @@ impl<'a> Lowering<'a> {
         };
         self.variables.push(variable);
         Ok(Name::Variable(self.variables.len() as u32 - 1, space))
+    }
+
+    /// The shared memory that a GPU sets aside for cooperative groups, as a variable.
+    fn reserved_shared(&mut self) -> u32 {
+        *self.reserved_shared.get_or_insert_with(|| {
+            let name = "reserved for cooperative groups".to_owned();
+            self.code.shared_variables.push(SharedVariable {
+                name,
+                bytes: Some(1024),
+                alignment: 16,
+            });
+            self.code.shared_variables.len() as u32 - 1
+        })
     }
 
     fn require_definition(&self, function: usize, position: ptx::Position) -> Result<()> {

@@ -185,12 +185,7 @@ impl<'a> Body<'_, 'a> {
 
     /// The address that `name+offset` means, and its space if the name is a variable's.
     pub fn address(&mut self, operand: &Operand<'a>) -> Result<(Address, Option<Space>)> {
-        let fixed = |base, offset| Address {
-            base,
-            register: Value::ZERO,
-            offset,
-            width_mask: u64::MAX,
-        };
+        let fixed = Address::fixed;
         let (text, offset) = match *operand {
             Operand::Name(text) => (text, 0),
             Operand::Offset(text, offset) => (text, offset as u64),
@@ -251,6 +246,13 @@ impl<'a> Body<'_, 'a> {
         };
         if let Some(by_lane) = by_lane {
             return Ok(self.module.constant_row(std::array::from_fn(by_lane)));
+        }
+        if text == "%reserved_smem_offset_1" {
+            let index = self.module.reserved_shared();
+            self.module.uses[self.index].shared.insert(index);
+            let target = self.temporary();
+            self.emit_hidden(Kind::Locate(target, Address::fixed(Base::Shared(index), 0)));
+            return Ok(Value::Register(target));
         }
         let Some(special) = special_register(text) else {
             return self.register(text, Type::B32).map(Value::Register);

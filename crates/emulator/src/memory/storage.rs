@@ -71,6 +71,14 @@ impl Storage {
         (word >> (offset % 64)) & low_bits(len)
     }
 
+    /// Whether all of a range is written.
+    #[inline]
+    pub fn is_written(&self, range: Range<usize>) -> bool {
+        self.is_all_written()
+            || pieces(range)
+                .all(|piece| self.written_bits(piece.start, piece.len()) == low_bits(piece.len()))
+    }
+
     /// The lanes of an aligned access that meet an unwritten byte.
     #[inline]
     pub fn lanes_with_holes(&self, offsets: &Row, mask: u32, len: usize) -> u32 {

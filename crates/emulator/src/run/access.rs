@@ -4,11 +4,10 @@
 //! The launch goes on, so that one run shows all its bugs.
 
 use super::warp::Running;
-use crate::check::{Shadow, Touch};
 use crate::code::{Scope, Strength, Transfer};
-use crate::lanes::{Row, first, lanes, lanes_where};
+use crate::lanes::{Row, first, is_dense, lanes, lanes_where};
 use crate::memory::describe_miss;
-use crate::{Access, ExternalAccess, FindingKind, RegionKind, Space, address, cost};
+use crate::{Access, FindingKind, Space, address, cost};
 
 /// The memory behind a range of addresses.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +35,8 @@ pub struct Shape {
     pub access: Access,
     pub bytes: u32,
     pub strength: Strength,
+    /// Whether all 32 lanes touch consecutive elements, none of them out of bounds or misaligned.
+    pub is_dense: bool,
 }
 
 impl Running<'_, '_> {
@@ -74,18 +75,25 @@ impl Running<'_, '_> {
             access: transfer.access,
             bytes: transfer.bytes,
             strength: transfer.strength,
+            is_dense: false,
+        };
+        let whole = self.dense_extent(shape, addresses, active);
+        let shape = Shape {
+            is_dense: whole.is_some(),
+            ..shape
         };
         self.count(shape, addresses, active);
-        let mut failed = self.misaligned(shape, addresses, active);
-        let mut rest = active & !failed;
-        while let Some((extent, group)) = self.next_group(shape, addresses, &mut rest, &mut failed)
-        {
-            let offsets = std::array::from_fn(|lane| addresses[lane].wrapping_sub(extent.origin));
-            if shape.strength > Strength::Plain && matches!(space, Space::Global | Space::Shared) {
-                self.synchronise(shape, addresses, group);
+        let mut failed = 0;
+        if let Some(extent) = whole {
+            self.perform(transfer, shape, extent, addresses, active);
+        } else {
+            failed = self.misaligned(shape, addresses, active);
+            let mut rest = active & !failed;
+            while let Some((extent, group)) =
+                self.next_group(shape, addresses, &mut rest, &mut failed)
+            {
+                self.perform(transfer, shape, extent, addresses, group);
             }
-            self.watch(shape, extent, addresses, &offsets, group);
-            self.move_data(transfer, space, extent, &offsets, group);
         }
         if failed != 0 {
             transfer
@@ -106,20 +114,54 @@ impl Running<'_, '_> {
         }
     }
 
+    /// The one extent that holds all of a dense access.
+    #[inline]
+    fn dense_extent(&self, shape: Shape, addresses: &Row, active: u32) -> Option<Extent> {
+        let is_aligned = addresses[0] & (u64::from(shape.bytes) - 1) == 0;
+        let whole = Shape {
+            bytes: 32 * shape.bytes,
+            ..shape
+        };
+        (is_aligned && is_dense(addresses, active, shape.bytes))
+            .then(|| self.extent(whole, addresses[0]))?
+    }
+
+    fn perform(
+        &mut self,
+        transfer: &Transfer,
+        shape: Shape,
+        extent: Extent,
+        addresses: &Row,
+        group: u32,
+    ) {
+        let offsets = std::array::from_fn(|lane| addresses[lane].wrapping_sub(extent.origin));
+        if shape.strength > Strength::Plain && matches!(shape.space, Space::Global | Space::Shared)
+        {
+            self.synchronise(shape, addresses, group);
+        }
+        self.watch(shape, extent, addresses, &offsets, group);
+        self.move_data(transfer, shape, extent, &offsets, group);
+    }
+
     pub fn count(&mut self, shape: Shape, addresses: &Row, active: u32) {
         let Shape {
             space,
             access,
             bytes,
             strength,
+            is_dense,
         } = shape;
-        let lane_cost = if strength == Strength::Plain { 1 } else { 2 };
-        self.machine.spent += u64::from(lane_cost * active.count_ones());
+        self.machine.spent += match strength {
+            Strength::Plain if is_dense => 8,
+            Strength::Plain => active.count_ones().into(),
+            _ => u64::from(2 * active.count_ones()),
+        };
         let cost = match space {
+            Space::Local | Space::Parameter => return,
+            _ if is_dense => cost::of_dense(space, addresses[0], bytes),
             Space::Shared => cost::wavefronts(addresses, active, bytes, access),
             Space::Global | Space::Texture => cost::sectors(addresses, active, bytes),
             Space::Constant => cost::constant_requests(addresses, active),
-            Space::Local | Space::Parameter => return,
         };
         let site = self.machine.sites.get_mut(self.frame.site());
         site.add_request(
@@ -344,121 +386,5 @@ impl Running<'_, '_> {
             finding.set_address(space, address);
             finding.message = format!("this {access} of {bytes} bytes {problem}");
         });
-    }
-
-    /// Passes on what fences have released, as atomic and volatile accesses do.
-    fn synchronise(&mut self, shape: Shape, addresses: &Row, group: u32) {
-        let (order, device, warp) = (
-            &mut self.block.order,
-            &mut self.machine.releases,
-            self.warp.index,
-        );
-        if order.is_quiet(warp, device) {
-            return;
-        }
-        self.machine.spent += 40 * u64::from(group.count_ones());
-        let reaches_device = shape.space == Space::Global && shape.strength != Strength::Block;
-        for lane in lanes(group) {
-            let address = addresses[lane].wrapping_add(address::window(shape.space));
-            if shape.access != Access::Write {
-                order.acquire(warp, lane, address, reaches_device.then_some(device));
-            }
-            if shape.access != Access::Read {
-                order.release(
-                    warp,
-                    lane,
-                    address,
-                    shape.access == Access::Atomic,
-                    reaches_device.then_some(device),
-                );
-            }
-        }
-    }
-
-    /// Looks for races, and tells the observer of an access to an external range.
-    pub fn watch(
-        &mut self,
-        shape: Shape,
-        extent: Extent,
-        addresses: &Row,
-        offsets: &Row,
-        group: u32,
-    ) {
-        let Shape {
-            space,
-            access,
-            bytes,
-            strength,
-        } = shape;
-        let machine = &mut *self.machine;
-        let aligned: Row;
-        let (shadow, offsets, is_buffer) = match extent.holder {
-            Holder::Shared => (&mut self.block.shadow, offsets, false),
-            Holder::Allocation(slot) if space != Space::Constant => {
-                let region = &machine.memory.slot(slot).region;
-                if let RegionKind::External { tag } = region.kind {
-                    let mut list = [0; 32];
-                    list.iter_mut()
-                        .zip(lanes(group))
-                        .for_each(|(place, lane)| *place = addresses[lane]);
-                    let (addresses, device) = (
-                        &list[..group.count_ones() as usize],
-                        machine.module.device(),
-                    );
-                    (machine.observer)(&ExternalAccess {
-                        tag,
-                        device,
-                        access,
-                        bytes_per_lane: bytes,
-                        addresses,
-                    });
-                }
-                if machine.shadows.len() <= slot {
-                    machine.shadows.resize_with(slot + 1, || None);
-                }
-                // Host memory may start anywhere, and the shadow needs aligned offsets.
-                let skew = region.address % 32;
-                let shadow = machine.shadows[slot].get_or_insert_with(|| {
-                    machine.shadow_allowance += region.bytes as usize;
-                    Shadow::new(region.bytes + skew)
-                });
-                let offsets = if skew == 0 {
-                    offsets
-                } else {
-                    aligned = offsets.map(|offset| offset.wrapping_add(skew));
-                    &aligned
-                };
-                (shadow, offsets, region.kind != RegionKind::Heap)
-            }
-            _ => return,
-        };
-        if !machine.layout.holds(self.block.order.now) {
-            return machine.note("A block passed too many barriers and fences to count; its later accesses were not checked for races.");
-        }
-
-        let touch = Touch {
-            layout: machine.layout,
-            order: &self.block.order,
-            warp: self.warp.index,
-            site: self.frame.site(),
-            writes: access != Access::Read,
-            strength,
-            bytes,
-            is_private: space == Space::Shared,
-        };
-        let (pages_before, mut conflicts) = (shadow.touched, Vec::new());
-        shadow.touch(
-            &touch,
-            offsets,
-            group,
-            &mut machine.shadow_allowance,
-            &mut conflicts,
-        );
-        if is_buffer && shadow.touched > pages_before {
-            machine.note_progress();
-        }
-        for conflict in conflicts {
-            self.report_race(shape, addresses[conflict.lane], &conflict);
-        }
     }
 }

@@ -104,6 +104,7 @@ impl Running<'_, '_> {
             access: Access::Read,
             bytes,
             strength: Strength::Plain,
+            is_dense: false,
         };
         self.machine.spent += 2;
         let Some(extent) = self.extent(shape, address) else {

@@ -1,6 +1,6 @@
 //! Moves the bytes of an access that has passed its checks, and their undefinedness with them.
 
-use super::access::{Extent, Holder};
+use super::access::{Extent, Holder, Shape};
 use super::warp::Running;
 use crate::check::{Cause, Undefined};
 use crate::code::{Aggregate, Register, Transfer};
@@ -48,7 +48,7 @@ impl Running<'_, '_> {
     pub fn move_data(
         &mut self,
         transfer: &Transfer,
-        space: Space,
+        shape: Shape,
         extent: Extent,
         offsets: &Row,
         group: u32,
@@ -57,13 +57,13 @@ impl Running<'_, '_> {
             Access::Read => self.load(
                 &transfer.targets,
                 transfer.element,
-                space,
+                shape,
                 extent,
                 offsets,
                 group,
             ),
-            Access::Write => self.store(transfer, extent.holder, offsets, group),
-            Access::Atomic => self.update(transfer, space, extent, offsets, group),
+            Access::Write => self.store(transfer, shape, extent.holder, offsets, group),
+            Access::Atomic => self.update(transfer, shape.space, extent, offsets, group),
         }
     }
 
@@ -89,17 +89,24 @@ impl Running<'_, '_> {
         &mut self,
         targets: &[Register],
         element: ptx::Type,
-        space: Space,
+        shape: Shape,
         extent: Extent,
         offsets: &Row,
         group: u32,
     ) {
         let (size, width) = (element.bytes() as usize, Width::of(element));
+        let dense = shape
+            .is_dense
+            .then(|| offsets[0] as usize..(offsets[0] + 32 * u64::from(shape.bytes)) as usize);
         let suspects = match extent.holder {
             Holder::Local if !self.warp.taint.local.is_empty() => group,
-            holder => self.storage(holder).map_or(0, |storage| {
-                storage.lanes_with_holes(offsets, group, size * targets.len())
-            }),
+            holder => match (self.storage(holder), &dense) {
+                (Some(storage), Some(range)) if storage.is_written(range.clone()) => 0,
+                (Some(storage), _) => {
+                    storage.lanes_with_holes(offsets, group, shape.bytes as usize)
+                }
+                (None, _) => 0,
+            },
         };
         for (&target, skip) in targets.iter().zip((0..).step_by(size)) {
             let index = self.frame.row(target);
@@ -111,13 +118,22 @@ impl Running<'_, '_> {
                 Holder::Local => None,
             };
             with_size!(size, N => match memory {
+                Some(memory) if let (Some(range), [_]) = (&dense, targets) => {
+                    let elements = &memory[range.start..][..32 * N];
+                    *row = std::array::from_fn(|lane| width.extend(read::<N>(elements, lane * N)));
+                }
                 Some(memory) => lanes(group).for_each(|lane| row[lane] = width.extend(read::<N>(memory, offsets[lane] as usize + skip))),
                 None => lanes(group).for_each(|lane| row[lane] = width.extend(read::<N>(&self.warp.local[lane], offsets[lane] as usize + skip))),
             });
             self.warp.taint.clear(index, group);
             for lane in lanes(suspects) {
-                let undefined =
-                    self.undefined_at(space, extent, lane, offsets[lane] as usize + skip, size);
+                let undefined = self.undefined_at(
+                    shape.space,
+                    extent,
+                    lane,
+                    offsets[lane] as usize + skip,
+                    size,
+                );
                 self.warp.taint.set(index, lane, undefined);
             }
         }
@@ -155,7 +171,14 @@ impl Running<'_, '_> {
         }))
     }
 
-    fn store(&mut self, transfer: &Transfer, holder: Holder, offsets: &Row, group: u32) {
+    fn store(
+        &mut self,
+        transfer: &Transfer,
+        shape: Shape,
+        holder: Holder,
+        offsets: &Row,
+        group: u32,
+    ) {
         let size = transfer.element.bytes() as usize;
         let mut storage = match holder {
             Holder::Allocation(slot) => Some(&mut self.machine.memory.slot_mut(slot).storage),
@@ -167,12 +190,19 @@ impl Running<'_, '_> {
                 .frame
                 .read(value, &self.warp.registers, &self.machine.code.constants);
             with_size!(size, N => match storage.as_mut().map(|storage| storage.bytes_mut()) {
+                Some(memory) if shape.is_dense && transfer.values.len() == 1 => {
+                    let elements = &mut memory[offsets[0] as usize..][..32 * N];
+                    (0..32).for_each(|lane| write::<N>(elements, lane * N, row[lane]));
+                }
                 Some(memory) => lanes(group).for_each(|lane| write::<N>(memory, offsets[lane] as usize + skip, row[lane])),
                 None => lanes(group).for_each(|lane| write::<N>(&mut self.warp.local[lane], offsets[lane] as usize + skip, row[lane])),
             });
         }
-        if let Some(storage) = storage {
-            storage.mark_lanes(offsets, group, transfer.bytes as usize);
+        let (start, bytes) = (offsets[0] as usize, transfer.bytes as usize);
+        match storage {
+            Some(storage) if shape.is_dense => storage.mark(start..start + 32 * bytes, true),
+            Some(storage) => storage.mark_lanes(offsets, group, bytes),
+            None => {}
         }
         if self.warp.taint.is_active() {
             self.store_undefined(transfer, holder, offsets, group);

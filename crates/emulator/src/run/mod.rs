@@ -16,6 +16,7 @@ mod sites;
 mod step;
 mod texture;
 mod warp;
+mod watch;
 
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -1,5 +1,7 @@
 //! Runs one path, op by op, until it must let another run.
 
+use std::cmp::Ordering;
+
 use super::Stop;
 use super::data::read_element;
 use super::warp::{Path, Running, State};
@@ -129,21 +131,30 @@ impl Running<'_, '_> {
 
     #[inline]
     fn compute(&mut self, compute: &Compute, active: u32, scratch: &mut Row) {
-        let read = |input: usize| {
-            self.frame.read(
-                compute.inputs[input],
-                &self.warp.registers,
-                &self.machine.code.constants,
-            )
+        // The result is written in place, so an input from the same register is read from a copy.
+        let (before, rest) = self
+            .warp
+            .registers
+            .split_at_mut(self.frame.row(compute.target));
+        let (target, after) = rest.split_first_mut().expect("the frame has its registers");
+        if compute.inputs.contains(&Value::Register(compute.target)) {
+            *scratch = *target;
+        }
+        let read = |input: usize| match compute.inputs[input] {
+            Value::Constant(index) => &self.machine.code.constants[index as usize],
+            Value::Register(register) => match register.cmp(&compute.target) {
+                Ordering::Less => &before[self.frame.row(register)],
+                Ordering::Equal => &*scratch,
+                Ordering::Greater => &after[(register - compute.target - 1) as usize],
+            },
         };
         let inputs = [read(0), read(1), read(2), read(3)];
-        (compute.function)(&inputs, active, scratch);
+        (compute.function)(&inputs, active, target);
         if self.warp.taint.is_active() {
             self.warp
                 .taint
                 .flow(compute, self.frame.first_row, &inputs, active);
         }
-        self.write_bits(compute.target, active, scratch);
     }
 
     #[inline]

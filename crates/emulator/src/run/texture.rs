@@ -59,13 +59,24 @@ impl Running<'_, '_> {
             access: Access::Read,
             bytes,
             strength: Strength::Plain,
+            is_dense: false,
         };
         self.count(shape, &addresses, inside);
         let mut rest = inside;
         while let Some((extent, group)) = self.next_group(shape, &addresses, &mut rest, &mut 0) {
             let offsets = addresses.map(|address| address.wrapping_sub(extent.origin));
             self.watch(shape, extent, &addresses, &offsets, group);
-            self.load(channels, element, Space::Global, extent, &offsets, group);
+            self.load(
+                channels,
+                element,
+                Shape {
+                    space: Space::Global,
+                    ..shape
+                },
+                extent,
+                &offsets,
+                group,
+            );
         }
 
         let is_half = texture.format == TexelFormat::F16;

@@ -7,7 +7,7 @@ use super::block::Block;
 use super::{Machine, Stop};
 use crate::check::Taint;
 use crate::code::{Register, Value};
-use crate::lanes::Row;
+use crate::lanes::{Row, lanes};
 
 /// A loop that has seen the same values this many times over is waiting for another thread.
 const SPINS_BEFORE_YIELD: u32 = 3;
@@ -296,16 +296,12 @@ impl<'r, 'a> Running<'r, 'a> {
     #[inline]
     pub fn write(&mut self, register: Register, mask: u32, values: &Row) {
         self.warp.taint.clear(self.frame.row(register), mask);
-        self.write_bits(register, mask, values);
-    }
 
-    #[inline]
-    pub fn write_bits(&mut self, register: Register, mask: u32, values: &Row) {
         let row = &mut self.warp.registers[self.frame.row(register)];
         if mask == self.warp.live {
             *row = *values;
         } else {
-            crate::lanes::lanes(mask).for_each(|lane| row[lane] = values[lane]);
+            lanes(mask).for_each(|lane| row[lane] = values[lane]);
         }
     }
 

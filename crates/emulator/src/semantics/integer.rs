@@ -75,7 +75,7 @@ pub fn formula(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Form
                 w.saturate(w.exact(a) + sign * w.exact(b))
             })
         }
-        "add" => Formula::vector(ty, two, |a, b, _| a.wrapping_add(b)),
+        "add" => Formula::vector(ty, two, |a, b, _| a.wrapping_add(b)).with_flow(Flow::Sum),
         "sub" => Formula::vector(ty, two, |a, b, _| a.wrapping_sub(b)),
         "neg" => Formula::vector(ty, one, |a, _, _| a.wrapping_neg()),
         "abs" => Formula::vector(ty, one, move |a, _, _| (w.extend(a) as i64).unsigned_abs()),

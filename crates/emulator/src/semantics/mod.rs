@@ -21,7 +21,7 @@ pub use rounding::HALF;
 
 use crate::lanes::{Row, lanes};
 
-/// Computes a result from four inputs, at least for the lanes of a mask.
+/// Computes a result from four inputs, in the lanes of a mask. The other lanes keep their values.
 pub type LaneFunction = Box<dyn Fn(&[&Row; 4], u32, &mut Row) + Send + Sync>;
 
 /// How undefined inputs make a result undefined.
@@ -29,6 +29,8 @@ pub type LaneFunction = Box<dyn Fn(&[&Row; 4], u32, &mut Row) + Send + Sync>;
 pub enum Flow {
     /// Any of them does.
     Mix,
+    /// As for `Mix`. The result is the integer sum, which tells how addresses are related.
+    Sum,
     /// The bits are only moved, so padding stays padding.
     Move,
     /// Only the chosen input matters.
@@ -127,13 +129,23 @@ fn vector(f: impl Fn(u64, u64, u64) -> u64 + Send + Sync + 'static) -> LaneFunct
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
         #[target_feature(enable = "avx2,fma")]
-        fn all_lanes(f: &impl Fn(u64, u64, u64) -> u64, a: &Row, b: &Row, c: &Row, out: &mut Row) {
+        fn all_lanes(
+            f: &impl Fn(u64, u64, u64) -> u64,
+            a: &Row,
+            b: &Row,
+            c: &Row,
+            mask: u32,
+            out: &mut Row,
+        ) {
             for lane in 0..32 {
-                out[lane] = f(a[lane], b[lane], c[lane]);
+                let kept = (u64::from(mask) >> lane & 1).wrapping_sub(1);
+                out[lane] = out[lane] & kept | f(a[lane], b[lane], c[lane]) & !kept;
             }
         }
         // SAFETY: the processor has both features, as was just checked.
-        return Box::new(move |[a, b, c, _], _, out| unsafe { all_lanes(&f, a, b, c, out) });
+        return Box::new(move |[a, b, c, _], mask, out| unsafe {
+            all_lanes(&f, a, b, c, mask, out)
+        });
     }
     scalar(move |[a, b, c, _]| f(a, b, c))
 }

@@ -4,4 +4,7 @@ mod counts;
 mod findings;
 mod flow;
 mod harness;
+mod loading;
+mod memory;
+mod nvcc;
 mod races;

@@ -1,0 +1,203 @@
+//! Two accesses race if they touch the same bytes, one writes, and nothing orders them.
+//!
+//! An access is remembered as one 64-bit cell, laid out so that the usual cases (the same thread,
+//! or the same block before its last barrier) each take one comparison.
+
+use super::Order;
+use crate::code::Strength;
+
+const WRITES: u64 = 4;
+const STRENGTH: u64 = 3;
+const SITE_SHIFT: u32 = 3;
+
+/// An access, unpacked.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    pub block: u64,
+    pub time: u64,
+    pub thread: u32,
+    pub site: u32,
+}
+
+/// How an access is packed into 64 bits: block, time, thread, site, whether it writes, strength.
+/// Zero means none, since time starts at 1.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    thread_shift: u32,
+    time_shift: u32,
+    block_shift: u32,
+}
+
+impl Layout {
+    pub fn new(blocks: u64, threads: u32, sites: usize) -> Self {
+        let bits = |count: u64| count.next_power_of_two().ilog2();
+        let thread_shift = SITE_SHIFT + bits(sites as u64);
+        Self {
+            thread_shift,
+            time_shift: thread_shift + bits(threads.into()),
+            block_shift: 64 - bits(blocks).max(1),
+        }
+    }
+
+    /// Whether a block's time still fits.
+    pub fn holds(&self, time: u64) -> bool {
+        time >> (self.block_shift - self.time_shift) == 0
+    }
+
+    fn unpack(&self, cell: u64) -> Stamp {
+        let field = |from: u32, to: u32| (cell & ((1 << to) - 1)) >> from;
+        Stamp {
+            block: cell >> self.block_shift,
+            time: field(self.time_shift, self.block_shift),
+            thread: field(self.thread_shift, self.time_shift) as u32,
+            site: field(SITE_SHIFT, self.thread_shift) as u32,
+        }
+    }
+}
+
+/// One warp's access, with what is needed to judge it.
+pub struct Touch<'a> {
+    pub layout: Layout,
+    pub order: &'a Order,
+    pub warp: usize,
+    pub site: u32,
+    pub writes: bool,
+    pub strength: Strength,
+    pub bytes: u32,
+    /// Whether all 32 lanes touch consecutive elements.
+    pub is_dense: bool,
+    /// Whether no other block can see this memory, so that a barrier wipes its past.
+    pub is_private: bool,
+}
+
+/// A lane's access, and an earlier one that it races with.
+pub struct Conflict {
+    pub lane: usize,
+    pub earlier: Stamp,
+}
+
+/// Whether whatever would race with `old` also races with `new`, if `old` is ordered before it.
+#[inline]
+fn covers(new: u64, old: u64) -> bool {
+    new & WRITES >= old & WRITES && new & STRENGTH <= old & STRENGTH
+}
+
+/// Whether a cell is at least as much worth remembering as another. A write matters more than a read.
+#[inline]
+pub fn outranks(new: u64, old: u64) -> bool {
+    new & WRITES >= old & WRITES
+}
+
+/// One warp's access, as the numbers that it is judged by.
+#[derive(Clone, Copy)]
+pub struct Judge {
+    layout: Layout,
+    /// Lane 0's cell.
+    pub first: u64,
+    /// The time of its block's last barrier, placed as in a cell.
+    pub barrier: u64,
+    /// The bits of a cell that name a thread.
+    identity: u64,
+    block_start: u64,
+    /// Cells below this mean nothing.
+    floor: u64,
+}
+
+impl Judge {
+    #[inline]
+    pub fn new(touch: &Touch) -> Self {
+        let Touch { layout, order, .. } = *touch;
+        let when = order.block << layout.block_shift | order.now << layout.time_shift;
+        let who =
+            (32 * touch.warp as u64) << layout.thread_shift | u64::from(touch.site) << SITE_SHIFT;
+        let how = if touch.writes { WRITES } else { 0 } | touch.strength as u64;
+        let judge = Self::of_cell(layout, when | who | how, order.barrier << layout.time_shift);
+        Self {
+            floor: if touch.is_private {
+                judge.block_start + judge.barrier
+            } else {
+                1
+            },
+            ..judge
+        }
+    }
+
+    /// The judge of an access to global memory, from its `first` and `barrier`.
+    #[inline]
+    pub fn of_cell(layout: Layout, first: u64, barrier: u64) -> Self {
+        let blocks = u64::MAX << layout.block_shift;
+        let identity = blocks | ((1 << layout.time_shift) - (1 << layout.thread_shift));
+        Self {
+            layout,
+            first,
+            barrier,
+            identity,
+            block_start: first & blocks,
+            floor: 1,
+        }
+    }
+
+    #[inline]
+    pub fn cell(&self, lane: usize) -> u64 {
+        self.first + ((lane as u64) << self.layout.thread_shift)
+    }
+
+    /// Whether a piece's only cell can simply be replaced.
+    #[inline]
+    pub fn may_replace(&self, old: u64, me: u64) -> bool {
+        old < self.floor || self.is_plainly_before(old, me) && covers(me, old)
+    }
+
+    #[inline]
+    fn is_plainly_before(&self, old: u64, me: u64) -> bool {
+        (old ^ me) & self.identity == 0 || old.wrapping_sub(self.block_start) < self.barrier
+    }
+
+    /// Whether both are meant for use by other threads, and one is atomic in a scope with both.
+    #[inline]
+    fn are_atomic(&self, old: u64, me: u64) -> bool {
+        let (a, b) = (old & STRENGTH, me & STRENGTH);
+        let block = Strength::Block as u64;
+        let in_scope = (a != block && b != block) || (old ^ me) >> self.layout.block_shift == 0;
+        a.min(b) > Strength::Plain as u64 && a.max(b) >= block && in_scope
+    }
+
+    /// Holds a lane's access against a piece's cells, and forgets those that it supersedes. Calls
+    /// `suspect` with each that only the full order can clear. Returns whether the access has found
+    /// a place among them, or needs none.
+    #[inline]
+    pub fn settle(
+        &self,
+        cells: &mut [u64],
+        lane: usize,
+        suspect: &mut dyn FnMut(usize, Stamp),
+    ) -> bool {
+        let me = self.cell(lane);
+        let mut is_kept = false;
+        for cell in cells {
+            let old = *cell;
+            let is_superseded = if old < self.floor {
+                true
+            } else if self.is_plainly_before(old, me) {
+                // A thread's own write already stands for its reads until the next tick.
+                is_kept |= (old ^ me) >> self.layout.thread_shift == 0
+                    && !covers(me, old)
+                    && covers(old, me);
+                covers(me, old)
+            } else if (old | me) & WRITES == 0 {
+                false
+            } else if self.are_atomic(old, me) {
+                // The two are ordered by the values that they saw.
+                true
+            } else {
+                suspect(lane, self.layout.unpack(old));
+                covers(me, old)
+            };
+            if is_superseded {
+                *cell = if is_kept { 0 } else { me };
+                is_kept = true;
+            }
+        }
+        is_kept
+    }
+}

@@ -1,0 +1,122 @@
+//! Shows each access to those who watch memory: the race detector, and the launch's observer.
+
+use super::access::{Extent, Holder, Shape};
+use super::warp::Running;
+use crate::check::{Shadow, Touch};
+use crate::code::Strength;
+use crate::lanes::{Row, lanes};
+use crate::{Access, ExternalAccess, RegionKind, Space, address};
+
+impl Running<'_, '_> {
+    /// Passes on what fences have released, as atomic and volatile accesses do.
+    pub fn synchronise(&mut self, shape: Shape, addresses: &Row, group: u32) {
+        let (order, device, warp) = (
+            &mut self.block.order,
+            &mut self.machine.releases,
+            self.warp.index,
+        );
+        if order.is_quiet(warp, device) {
+            return;
+        }
+        self.machine.spent += 40 * u64::from(group.count_ones());
+        let reaches_device = shape.space == Space::Global && shape.strength != Strength::Block;
+        for lane in lanes(group) {
+            let address = addresses[lane].wrapping_add(address::window(shape.space));
+            if shape.access != Access::Write {
+                order.acquire(warp, lane, address, reaches_device.then_some(device));
+            }
+            if shape.access != Access::Read {
+                order.release(
+                    warp,
+                    lane,
+                    address,
+                    shape.access == Access::Atomic,
+                    reaches_device.then_some(device),
+                );
+            }
+        }
+    }
+
+    /// Looks for races, and tells the observer of an access to an external range.
+    pub fn watch(
+        &mut self,
+        shape: Shape,
+        extent: Extent,
+        addresses: &Row,
+        offsets: &Row,
+        group: u32,
+    ) {
+        let Shape {
+            space,
+            access,
+            bytes,
+            strength,
+            is_dense,
+        } = shape;
+        let machine = &mut *self.machine;
+        let aligned: Row;
+        let (shadow, offsets, is_buffer) = match extent.holder {
+            Holder::Shared => (&mut self.block.shadow, offsets, false),
+            Holder::Allocation(slot) if space != Space::Constant => {
+                let region = &machine.memory.slot(slot).region;
+                if let RegionKind::External { tag } = region.kind {
+                    let mut list = [0; 32];
+                    list.iter_mut()
+                        .zip(lanes(group))
+                        .for_each(|(place, lane)| *place = addresses[lane]);
+                    let (addresses, device) = (
+                        &list[..group.count_ones() as usize],
+                        machine.module.device(),
+                    );
+                    (machine.observer)(&ExternalAccess {
+                        tag,
+                        device,
+                        access,
+                        bytes_per_lane: bytes,
+                        addresses,
+                    });
+                }
+                if machine.shadows.len() <= slot {
+                    machine.shadows.resize_with(slot + 1, || None);
+                }
+                // Host memory may start anywhere, and the shadow needs aligned offsets.
+                let skew = region.address % 32;
+                let shadow = machine.shadows[slot].get_or_insert_with(|| {
+                    machine.shadow_allowance += region.bytes as usize / 4;
+                    Shadow::new(region.bytes + skew)
+                });
+                let offsets = if skew == 0 {
+                    offsets
+                } else {
+                    aligned = offsets.map(|offset| offset.wrapping_add(skew));
+                    &aligned
+                };
+                (shadow, offsets, region.kind != RegionKind::Heap)
+            }
+            _ => return,
+        };
+        if !machine.layout.holds(self.block.order.now) {
+            return machine.note("A block passed too many barriers and fences to count; its later accesses were not checked for races.");
+        }
+
+        let touch = Touch {
+            layout: machine.layout,
+            order: &self.block.order,
+            warp: self.warp.index,
+            site: self.frame.site(),
+            writes: access != Access::Read,
+            strength,
+            bytes,
+            is_dense,
+            is_private: space == Space::Shared,
+        };
+        let pages_before = shadow.touched;
+        let conflicts = shadow.touch(&touch, offsets, group, &mut machine.shadow_allowance);
+        if is_buffer && shadow.touched > pages_before {
+            machine.note_progress();
+        }
+        for conflict in conflicts {
+            self.report_race(shape, addresses[conflict.lane], &conflict);
+        }
+    }
+}

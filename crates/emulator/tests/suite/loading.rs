@@ -1,0 +1,279 @@
+//! Bad PTX gets its line and column, and no PTX makes the emulator panic or hang.
+
+use emulator::{Launch, LaunchError, Memory, Module, Program, PtxError};
+
+use crate::harness::{Bench, HEADER, wrap};
+
+const SAMPLE: &str = include_str!("../../benches/kernels.ptx");
+const VARIED: &str = r#".file 1 "a.rs", 5, 6
+    .extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a);
+    .extern .func (.param .b64 r) malloc(.param .b64 n);
+    .extern .func free(.param .b64 p);
+    .extern .shared .align 16 .b8 extra[];
+    .const .align 4 .f32 table[2][2] = {{1.5, 0f3F800000}, {-2e-1}};
+    .global .b8 text[] = {37, 115, 37, 100, 0};
+    .func (.param .b32 out) f(.param .align 8 .b8 in[16]) { .reg .b32 v; ld.param.b32 v, [in+4]; st.param.b32 [out], v; ret; }
+    .global .u64 pointers[2] = {generic(table)+4, f};
+    .section .debug_str { $L__s: .b8 95, 0 }
+    ---- /* a comment */ .loc 1 2 3
+    .local .align 8 .b8 depot[32]; .reg .v2 .b32 pair; .reg .b128 quad;
+    { .param .align 8 .b8 x[16]; .param .b32 y; st.param.v2.b32 [x], {%t, 7}; ld.global.u64 %d0, [pointers+8];
+      P: .callprototype (.param .b32 _) _ (.param .b8 _[16]); call (y), %d0, (x), P; ld.param.b32 %r0, [y]; }
+    st.local.v2.u64 [depot], {text, 4}; cvta.local.u64 %d1, depot; call (%r1), vprintf, (text, %d1);
+    call (%d2), malloc, (64); st.b128 [%d2+16], quad; call free, (%d2);
+    ld.const.v2.f32 pair, [table+2*4]; cvt.rzi.s32.f32 %r2, pair.x; mov.b32 {%h0, %h1}, %r2; add.cc.u32 %r2, %r2, 1;
+    setp.lt.and.s32 %p0|%p1, %t, 9, !%p2; @!%p0 shfl.sync.up.b32 %r3|%p3, %t, 1, 0, 0xfffffe00; vote.sync.ballot.b32 %r4, %p0, -1;
+    L: .branchtargets A, B; and.b32 %r5, %t, 1; brx.idx %r5, L; A: atom.shared.cas.b32 %r6, [extra], 0, 1; B: bar.red.popc.u32 %r7, 1, 64, %p0;
+    tex.1d.v4.f32.s32 {%r8, %r9, %r10, _}, [%d3, {%t}]; fence.sc.gpu; bfe.s32 %r1, %r2, 3, 4; fma.rz.f64 %d4, %d4, 0d3FF0000000000000, %d5;"#;
+
+#[track_caller]
+fn refusal(text: &str) -> PtxError {
+    Program::parse(text).unwrap_err()
+}
+
+#[test]
+fn an_unsupported_instruction_is_refused_by_name_and_line() {
+    for name in [
+        "wgmma.fence.sync.aligned",
+        "add.fancy.s32",
+        "ld.global.v4.pred",
+        "tex.2d.v4.f32.f32",
+        "atom.global.mul.u32",
+    ] {
+        let error = refusal(&format!("{HEADER}.entry k() {{\n  {name};\n}}"));
+        assert_eq!((error.line, error.column), (5, 3));
+        assert!(error.message.contains(&format!("`{name}`")), "{error}");
+    }
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (body, says) in [
+        ("add.s32 %r0, %r1;", "takes 3 operands, and has 2"),
+        ("add.s32 %r0, %r1, %r16;", "`%r16` is not declared"),
+        (
+            "add.s64 %r0, %d1, 1;",
+            "`%r0` is not a register that can hold a `.s64`",
+        ),
+        ("bra NOWHERE;", "no label `NOWHERE`"),
+        ("A: A:", "`A` is defined twice"),
+        ("mov.u32 %r0, 1.5;", "no `.u32` value"),
+        ("mov.u64 %d0, 0x1ffffffffffffffff;", "fits 64 bits"),
+        ("mov.u32 %r0, 1/0;", "divides by zero"),
+        ("mov.u32 %r0, 1 mov.u32 %r1, 2;", "expected `,` or `;`"),
+        ("ld.global.u32 %r0, [tile];", "not in the state space"),
+        ("/* ", "never closed"),
+        (
+            ".extern .func gone(); ---- call gone;",
+            "`gone` has no body",
+        ),
+        (".shared .b32 s = 1;", "only global and constant"),
+        (".global .b8 g[2] = {1, 2, 3};", "more initial values"),
+    ] {
+        let error = refusal(&wrap(body));
+        assert!(error.message.contains(says), "{body}: {error}");
+    }
+}
+
+#[test]
+fn limits_are_stated() {
+    for (text, says) in [
+        (" ".repeat(ptx::MAX_BYTES + 1), "32 MiB"),
+        (wrap(&"{".repeat(100_000)), "limit of 64"),
+        (
+            wrap(&format!("mov.u32 %r0, {}", "(-".repeat(100_000))),
+            "limit of 64",
+        ),
+        (wrap(".const .b8 a[40960]; .const .b8 b[40960];"), "64 KiB"),
+        (wrap(".shared .b8 s[49152]; st.shared.u8 [s], 1;"), "48 KiB"),
+        (wrap(".local .b8 l[600000];"), "512 KiB"),
+        (
+            wrap(".global .b64 g[0x7fffffffffffffff][4];"),
+            "larger than any memory",
+        ),
+    ] {
+        let error = refusal(&text);
+        assert!(error.message.contains(says), "{error}");
+    }
+    assert!(
+        Program::parse(&wrap(
+            ".reg .b64 %many<4000000000>; mov.u64 %many3999999999, 1;"
+        ))
+        .is_ok()
+    );
+    let huge =
+        Program::parse(&wrap(".global .b8 small[4]; .global .b8 g[1000000000000];")).unwrap();
+    let mut memory = Memory::new();
+    assert!(Module::load(&huge, &mut memory, 0).is_err() && memory.regions().count() == 0);
+}
+
+#[test]
+fn a_launch_past_a_limit_is_refused() {
+    let bench = Bench::new("", 1, 1);
+    let refusal = |change: fn(&mut Launch)| {
+        let mut launch = bench.launch.clone();
+        change(&mut launch);
+        bench.module.check(&launch).unwrap_err()
+    };
+    assert!(matches!(
+        refusal(|launch| launch.grid[1] = 0),
+        LaunchError::BadShape(_)
+    ));
+    assert!(matches!(
+        refusal(|launch| launch.block = [32, 32, 2]),
+        LaunchError::BadShape(_)
+    ));
+    assert!(matches!(
+        refusal(|launch| launch.grid = emulator::limits::GRID),
+        LaunchError::BadShape(_)
+    ));
+    assert!(matches!(
+        refusal(|launch| launch.dynamic_shared_bytes = u32::MAX),
+        LaunchError::TooMuchShared(_)
+    ));
+    assert!(matches!(
+        refusal(|launch| launch.parameters.push(0)),
+        LaunchError::BadParameters {
+            expected: 8,
+            given: 9
+        }
+    ));
+    assert_eq!(
+        refusal(|launch| launch.kernel.push('2')).to_string(),
+        "there is no kernel `k2`; the module has: k"
+    );
+}
+
+/// Runs every kernel, with a buffer wherever a pointer may go.
+fn exercise(program: &Program) -> Vec<emulator::Report> {
+    let mut memory = Memory::with_capacity(1 << 20);
+    let Ok(module) = Module::load(program, &mut memory, 0) else {
+        return Vec::new();
+    };
+    let buffer = memory.allocate(0, 4096).unwrap();
+    memory.fill(buffer, &[1], 2048).unwrap();
+    let run = |kernel: &emulator::Kernel| {
+        let pointers = std::iter::repeat_n(buffer.to_le_bytes(), 3)
+            .flatten()
+            .chain(std::iter::repeat(1));
+        let mut launch = Launch::new(
+            &kernel.name,
+            [2, 1, 1],
+            [40, 1, 1],
+            pointers.take(kernel.parameter_bytes as usize).collect(),
+        );
+        (
+            launch.options.instruction_budget,
+            launch.dynamic_shared_bytes,
+        ) = (20_000, 16);
+        module.launch(&mut memory, &launch).ok()
+    };
+    program.kernels().iter().filter_map(run).collect()
+}
+
+#[test]
+fn crlf_and_a_byte_order_mark_change_nothing() {
+    for text in [SAMPLE, &wrap(VARIED)] {
+        let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let reports = exercise(&Program::parse(text).unwrap());
+        assert!(!reports.is_empty());
+        assert_eq!(exercise(&Program::parse(&saved).unwrap()), reports);
+    }
+}
+
+#[test]
+fn text_cut_off_inside_a_kernel_is_an_error_within_the_text() {
+    let text = wrap(VARIED);
+    for end in 0..text.len() {
+        match Program::parse(&text[..end]) {
+            Ok(program) => assert!(program.kernels().is_empty()),
+            Err(error) => {
+                let line = text[..end]
+                    .split('\n')
+                    .nth(error.line as usize - 1)
+                    .unwrap();
+                assert!(
+                    (1..=line.len() + 1).contains(&(error.column as usize)),
+                    "{error}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn damaged_programs_are_refused_or_run_but_never_panic() {
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
+    let extremes = [
+        "0",
+        "-1",
+        "3",
+        "33",
+        "255",
+        "4294967295",
+        "0x8000000000000000",
+        "_",
+        "é",
+        "\"",
+        "{",
+        "}",
+        "\0",
+        "b8",
+        "b128",
+        "f16x2",
+        "v4",
+        "pred",
+    ];
+    let is_word = |c: char| c.is_alphanumeric() || "%_$".contains(c);
+    let texts = [
+        wrap(VARIED),
+        wrap(VARIED),
+        SAMPLE[..SAMPLE.find("// An atomic for each thread").unwrap()].to_owned(),
+    ];
+    let split = |text: &str| -> Vec<String> {
+        text.chars()
+            .collect::<Vec<_>>()
+            .chunk_by(|&a, &b| is_word(a) && is_word(b))
+            .map(String::from_iter)
+            .collect()
+    };
+    let samples = texts.map(|text| split(&text));
+    let mut accepted = 0;
+    for seed in 0..rounds {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut pieces: Vec<&str> = random
+            .choice(&samples)
+            .unwrap()
+            .iter()
+            .map(String::as_str)
+            .collect();
+        for _ in 0..random.usize(1..3) {
+            // A piece that starts alike, such as another register or number, often keeps the text valid.
+            let index = random.usize(..pieces.len());
+            let class = |piece: &str| {
+                piece
+                    .chars()
+                    .next()
+                    .map(|c| (c.is_ascii_digit(), c.is_alphabetic(), c == '%'))
+            };
+            let alike = (0..50)
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .find(|other| class(other) == class(pieces[index]));
+            pieces[index] = match random.u8(..6) {
+                0 => "",
+                1 | 2 => random.choice(extremes).unwrap(),
+                _ => alike.unwrap_or(";"),
+            };
+        }
+        let text = pieces.concat();
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            Program::parse(&text).map(|program| exercise(&program))
+        }));
+        accepted += u64::from(
+            outcome
+                .unwrap_or_else(|_| panic!("seed {seed}:\n{text}"))
+                .is_ok(),
+        );
+    }
+    assert!(accepted > rounds / 10, "only {accepted} programs ran");
+}
