@@ -70,7 +70,7 @@ pub fn formula(opcode: &str, modifiers: &mut Modifiers, operands: usize) -> Opti
 }
 
 impl Formula {
-    /// For cheap functions that cannot fail: all 32 lanes are computed at once, active or not.
+    /// For cheap functions without branches: a whole warp is computed with the host's vector instructions.
     pub fn vector(
         output: Type,
         inputs: &[Type],
@@ -79,7 +79,7 @@ impl Formula {
         Self::new(output, inputs, vector(f), 1)
     }
 
-    /// For the rest: only active lanes are computed, one by one.
+    /// For the rest: lanes are computed one by one.
     pub fn scalar(
         output: Type,
         inputs: &[Type],
@@ -129,7 +129,7 @@ fn vector(f: impl Fn(u64, u64, u64) -> u64 + Send + Sync + 'static) -> LaneFunct
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
         #[target_feature(enable = "avx2,fma")]
-        fn all_lanes(
+        fn with_avx2(
             f: &impl Fn(u64, u64, u64) -> u64,
             a: &Row,
             b: &Row,
@@ -137,14 +137,17 @@ fn vector(f: impl Fn(u64, u64, u64) -> u64 + Send + Sync + 'static) -> LaneFunct
             mask: u32,
             out: &mut Row,
         ) {
-            for lane in 0..32 {
-                let kept = (u64::from(mask) >> lane & 1).wrapping_sub(1);
-                out[lane] = out[lane] & kept | f(a[lane], b[lane], c[lane]) & !kept;
+            // Masked vector stores would be simpler, but are very slow on AMD processors.
+            let compute = |lane: usize| out[lane] = f(a[lane], b[lane], c[lane]);
+            if mask == u32::MAX {
+                (0..32).for_each(compute)
+            } else {
+                lanes(mask).for_each(compute)
             }
         }
         // SAFETY: the processor has both features, as was just checked.
         return Box::new(move |[a, b, c, _], mask, out| unsafe {
-            all_lanes(&f, a, b, c, mask, out)
+            with_avx2(&f, a, b, c, mask, out)
         });
     }
     scalar(move |[a, b, c, _]| f(a, b, c))
