@@ -49,8 +49,9 @@ fn header<'a>(lexer: &mut Lexer<'a>) -> Result<Module<'a>, Error> {
     while lexer.eat(",")? {
         lexer.word("a target's option")?;
     }
-    lexer.expect(".address_size")?;
-    lexer.expect("64")?;
+    if lexer.eat(".address_size")? && !lexer.eat("64")? {
+        return Err(lexer.expected("64, the only size of address that is supported"));
+    }
     Ok(Module {
         version,
         target,

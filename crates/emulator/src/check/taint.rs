@@ -62,11 +62,11 @@ impl Taint {
         }
     }
 
-    /// Clears every row from `first` on.
-    pub fn clear_from(&mut self, first: usize, mask: u32) {
+    pub fn clear_rows(&mut self, rows: Range<usize>, mask: u32) {
         self.masks
             .iter_mut()
-            .skip(first)
+            .take(rows.end)
+            .skip(rows.start)
             .for_each(|undefined| *undefined &= !mask);
     }
 

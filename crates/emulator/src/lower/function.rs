@@ -288,9 +288,8 @@ impl<'a> Body<'_, 'a> {
             "ld" | "ldu" | "st" | "atom" | "red" => self.transfer(instruction.opcode, modifiers),
             "tex" => self.fetch(modifiers),
             "fence" | "membar" => self.fence(modifiers),
-            "prefetch" | "prefetchu" | "applypriority" | "createpolicy" | "pmevent" | "brkpt" => {
-                self.hint(modifiers)
-            }
+            "prefetch" | "prefetchu" | "applypriority" | "createpolicy" | "pmevent" | "brkpt"
+            | "griddepcontrol" => self.hint(modifiers),
             "mov" => self.copy(modifiers),
             "cvta" | "isspacep" => self.address_conversion(instruction.opcode, modifiers),
             "bra" | "brx" | "ret" | "exit" | "trap" | "nanosleep" => {

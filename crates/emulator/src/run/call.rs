@@ -9,7 +9,7 @@ use crate::{FindingKind, address, limits};
 
 impl Running<'_, '_> {
     pub fn call(&mut self, call: &Call, path: &mut Path) -> Result<(), Stop> {
-        self.check_budget(path.mask, None)?;
+        self.check_budget(path.mask, None, 0)?;
         self.require_defined(call.callee, path.mask, "is called as a function");
         while path.mask != 0 {
             let pointers = self.read(call.callee);
@@ -63,7 +63,9 @@ impl Running<'_, '_> {
             return Err(self.stop(FindingKind::OutOfBounds, path.mask, message));
         }
         self.make_room(frame);
-        self.warp.taint.clear_from(frame.first_row, path.mask);
+        self.warp
+            .taint
+            .clear_rows(frame.first_row..frame.row(callee.registers), path.mask);
         self.pass(
             path.mask,
             (from, &call.arguments),

@@ -63,7 +63,7 @@ impl Running<'_, '_> {
                 Kind::Sleep => self.warp.note_poll(0),
                 Kind::Nothing => {}
                 &Kind::Repeat(header) => {
-                    self.check_budget(mask, path.last_branch)?;
+                    self.check_budget(mask, path.last_branch, self.frame.pc - header)?;
                     next = header;
                     if self.warp.should_yield() {
                         (path.frame.pc, path.state) = (header, State::Yielded);
@@ -216,8 +216,14 @@ impl Running<'_, '_> {
         Ok(())
     }
 
+    /// A runaway is charged to the last branch if that is within the loop's `length`, as its test is.
     #[inline]
-    pub fn check_budget(&mut self, mask: u32, last_branch: Option<u32>) -> Result<(), Stop> {
+    pub fn check_budget(
+        &mut self,
+        mask: u32,
+        last_branch: Option<u32>,
+        length: u32,
+    ) -> Result<(), Stop> {
         let budget = self.machine.launch.options.instruction_budget;
         if self.machine.spent - self.machine.spent_at_progress <= budget {
             return Ok(());
@@ -226,7 +232,10 @@ impl Running<'_, '_> {
             "the budget of {budget} instructions ran out with no block finished and no new memory touched; \
              this loop may never end, or may wait for something that never happens"
         );
-        let site = last_branch.unwrap_or(self.frame.site());
+        let here = self.frame.site();
+        let site = last_branch
+            .filter(|site| here.wrapping_sub(*site) <= length)
+            .unwrap_or(here);
         Err(self.stop_at(FindingKind::Runaway, site, mask, message))
     }
 }

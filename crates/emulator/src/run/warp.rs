@@ -14,6 +14,9 @@ const SPINS_BEFORE_YIELD: u32 = 3;
 /// Any loop yields after this many turns. One that polls counts each turn 64 times.
 const TURNS_BEFORE_YIELD: u32 = 1 << 16;
 
+/// What 8 more bytes for each lane take from the instruction budget, which so bounds memory too.
+const ROW_COST: u64 = 32;
+
 /// One call of a function. Lanes have their own columns, so paths may share rows and offsets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Frame {
@@ -51,7 +54,7 @@ impl Frame {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Path {
     pub mask: u32,
     pub frame: Frame,
@@ -85,9 +88,15 @@ impl Path {
     /// Takes some lanes away as a path of their own.
     pub fn split(&mut self, mask: u32) -> Self {
         self.mask &= !mask;
+        let callers = if self.mask == 0 {
+            std::mem::take(&mut self.callers)
+        } else {
+            self.callers.clone()
+        };
         Self {
             mask,
-            ..self.clone()
+            callers,
+            ..*self
         }
     }
 
@@ -274,15 +283,17 @@ impl<'r, 'a> Running<'r, 'a> {
             (frame.local_start + function.frame_bytes) as usize,
         );
         if self.warp.registers.len() < rows {
+            self.machine.spent += ROW_COST * (rows - self.warp.registers.len()) as u64;
             self.warp.registers.resize(rows, [0; 32]);
         }
-        if self.warp.local.first().map_or(0, Vec::len) < bytes {
+        let held = self.warp.local.first().map_or(0, Vec::len);
+        if held < bytes {
+            self.machine.spent += ROW_COST * (bytes - held) as u64 / 8;
             self.warp.local.resize(32, Vec::new());
             self.warp
                 .local
                 .iter_mut()
                 .for_each(|stack| stack.resize(bytes, 0));
-            self.machine.spent += bytes as u64 / 4;
         }
     }
 

@@ -187,3 +187,92 @@ fn order_passes_along_a_chain_of_blocks() {
     run(body, 1000, 1).clean();
     run(&body.replace("release", "relaxed"), 1000, 1).only(Race);
 }
+
+/// One access, with the barriers that its thread had passed.
+struct Event {
+    thread: u32,
+    bytes: std::ops::Range<u32>,
+    writes: bool,
+    block_barriers: u32,
+    warp_barriers: u32,
+}
+
+#[test]
+fn random_kernels_race_exactly_when_a_search_of_all_pairs_says_so() {
+    let mut racy = 0;
+    for seed in 0..1500 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let is_shared = random.bool();
+        let (mut body, mut events) = (String::new(), Vec::new());
+        let (mut block_barriers, mut warp_barriers) = (0, 0);
+        for _ in 0..random.usize(2..6) {
+            let (size, writes) = (1u32 << random.u32(..4), random.u8(..3) == 0);
+            let (start, count) = (
+                random.u32(..4) * random.u32(..32),
+                random.choice([1, 2, 32, 64, 128]).unwrap(),
+            );
+            let (flip, shift) = (
+                random.choice([0, 0, 1, 32, 64]).unwrap(),
+                if writes {
+                    0
+                } else {
+                    random.choice([0, 0, 1, 7]).unwrap()
+                },
+            );
+            let (space, base) = if is_shared {
+                ("shared", "tile")
+            } else {
+                ("global", "%buffer")
+            };
+            let access = if writes {
+                format!("st.{space}.b{} [%d0], 1", 8 * size)
+            } else {
+                format!("ld.{space}.b{} %d1, [%d0]", 8 * size)
+            };
+            body += &format!(
+                "sub.u32 %r0, %i, {start}; setp.lt.u32 %p0, %r0, {count}; xor.b32 %r0, %i, {flip}; shr.u32 %r0, %r0, {shift};
+                mov.u64 %d0, {base}; mad.wide.u32 %d0, %r0, {size}, %d0; @%p0 {access};\n"
+            );
+            for thread in start..(start + count).min(128) {
+                let first = ((thread ^ flip) >> shift) * size;
+                events.push(Event {
+                    thread,
+                    bytes: first..first + size,
+                    writes,
+                    block_barriers,
+                    warp_barriers,
+                });
+            }
+            let (barrier, block, warp) = random
+                .choice([
+                    ("", 0, 0),
+                    ("bar.warp.sync -1;", 0, 1),
+                    ("bar.sync 0;", 1, 1),
+                ])
+                .unwrap();
+            (block_barriers, warp_barriers) = (block_barriers + block, warp_barriers + warp);
+            body += barrier;
+        }
+        let race = |a: &Event, b: &Event| {
+            let is_apart = if a.thread / 64 != b.thread / 64 {
+                is_shared
+            } else {
+                a.thread == b.thread
+                    || a.block_barriers != b.block_barriers
+                    || a.thread / 32 == b.thread / 32 && a.warp_barriers != b.warp_barriers
+            };
+            a.bytes.start < b.bytes.end && b.bytes.start < a.bytes.end && !is_apart
+        };
+        let expected = events
+            .iter()
+            .filter(|a| a.writes)
+            .any(|a| events.iter().any(|b| race(a, b)));
+        assert_eq!(
+            run(&body, 2, 64).kinds().contains(&Race),
+            expected,
+            "seed {seed}:\n{body}"
+        );
+        racy += u32::from(expected);
+    }
+    assert!((200..1300).contains(&racy), "{racy}");
+}
