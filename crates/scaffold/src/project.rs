@@ -1,0 +1,32 @@
+//! The project that `gpulab new` writes.
+//!
+//! A template's manifest has another name here, or `cargo install --git` would take it for ours.
+
+use crate::Files;
+
+macro_rules! templates {
+    ($($path:literal),* $(,)?) => {
+        [$(($path, include_str!(concat!("../template/project/", $path)))),*]
+    };
+}
+
+impl Files {
+    /// A workspace with a kernel in `gpu/`, and a host program and its tests in `cpu/`.
+    pub fn project() -> Self {
+        let mut files = Self::workspace(&["cpu", "gpu"]);
+        for (path, text) in templates![
+            "README.md",
+            "cpu/manifest.toml",
+            "cpu/src/lib.rs",
+            "cpu/src/main.rs",
+            "cpu/tests/accesses.rs",
+            "cpu/tests/answers.rs",
+            "gpu/manifest.toml",
+            "gpu/src/lib.rs",
+        ] {
+            files.add(path.replace("manifest.toml", "Cargo.toml"), text);
+        }
+        files.add("cpu/build.rs", include_str!("../../../build.rs"));
+        files
+    }
+}
