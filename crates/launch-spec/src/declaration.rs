@@ -1,0 +1,213 @@
+//! A kernel's parameters as its author wrote them. PTX keeps only their sizes, so names and types
+//! are read from the source that its line table names, or from a C++ symbol.
+
+use crate::Element;
+
+/// What a parameter is for, as far as is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An address, of numbers of this type if that is known.
+    Pointer(Option<Element>),
+    /// The address of a Rust slice. Its length is the next parameter.
+    Slice(Option<Element>),
+    Number,
+    Unknown,
+}
+
+/// One PTX parameter, in the source's words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declared {
+    pub name: Option<String>,
+    pub text: String,
+    pub role: Role,
+}
+
+/// A declaration, and an entry for each PTX parameter that it should become.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    pub text: String,
+    pub parameters: Vec<Declared>,
+}
+
+impl Declaration {
+    /// The function `name` that is declared nearest to `line` of a Rust or CUDA C++ file.
+    pub fn in_source(source: &str, name: &str, line: usize) -> Option<Self> {
+        let code: Vec<_> = source
+            .lines()
+            .filter_map(|line| line.split("//").next())
+            .collect();
+        let near: usize = code.iter().take(line).map(|line| line.len() + 1).sum();
+        let code = code.join("\n");
+        let starts = code.match_indices(name).filter(|&(start, _)| {
+            code[..start].ends_with(char::is_whitespace)
+                && code[start + name.len()..].trim_start().starts_with('(')
+                && ["fn", "void", ")"]
+                    .iter()
+                    .any(|word| code[..start].trim_end().ends_with(word))
+        });
+        let (start, _) = starts.min_by_key(|(start, _)| start.abs_diff(near))?;
+        let is_rust = code[..start].trim_end().ends_with("fn");
+        let list = parameter_list(&code[start..])?;
+        let parameters = list.iter().flat_map(|text| match is_rust {
+            true => rust_parameter(text),
+            false => vec![cpp_parameter(text, true)],
+        });
+        Some(Self {
+            parameters: parameters.collect(),
+            text: format!("{name}({})", list.join(", ")),
+        })
+    }
+
+    /// From a demangled symbol, such as `scale(float*, int)`.
+    pub fn in_symbol(demangled: &str, name: &str) -> Option<Self> {
+        let list = parameter_list(demangled.split_once(name)?.1)?;
+        let parameters = list.iter().map(|text| cpp_parameter(text, false));
+        Some(Self {
+            parameters: parameters.collect(),
+            text: format!("{name}({})", list.join(", ")),
+        })
+    }
+}
+
+/// The items between the first pair of parentheses.
+fn parameter_list(text: &str) -> Option<Vec<String>> {
+    let text = text.split_once('(')?.1;
+    let (mut items, mut depth, mut start) = (Vec::new(), 0, 0);
+    for (position, character) in text.char_indices() {
+        if depth == 0 && ",)".contains(character) {
+            let words: Vec<_> = text[start..position].split_whitespace().collect();
+            items.extend(Some(words.join(" ")).filter(|item| !item.is_empty() && item != "void"));
+            start = position + 1;
+            if character == ')' {
+                return Some(items);
+            }
+        }
+        depth += i32::from("([<".contains(character)) - i32::from(")]>".contains(character));
+    }
+    None
+}
+
+fn rust_parameter(text: &str) -> Vec<Declared> {
+    let (pattern, kind) = text.split_once(':').unwrap_or(("", text));
+    let name = pattern.split_whitespace().last().unwrap_or_default();
+    let declared = |role| Declared {
+        name: Some(name.to_owned()),
+        text: text.to_owned(),
+        role,
+    };
+    let Some(target) = kind.trim().strip_prefix(['&', '*']) else {
+        let is_number = kind.parse::<Element>().is_ok();
+        return vec![declared(if is_number {
+            Role::Number
+        } else {
+            Role::Unknown
+        })];
+    };
+    let is_qualifier = |word: &&str| ["mut", "const"].contains(word) || word.starts_with('\'');
+    let target: String = target.split_whitespace().skip_while(is_qualifier).collect();
+    let inner = target
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    // The `;` of an array, unless the array is itself the element of a slice.
+    let is_array = |inner: &&str| {
+        inner
+            .rsplit(']')
+            .next()
+            .is_some_and(|end| end.contains(';'))
+    };
+    match inner
+        .filter(|inner| !is_array(inner))
+        .or((target == "str").then_some("u8"))
+    {
+        Some(element) => vec![
+            declared(Role::Slice(element.parse().ok())),
+            Declared {
+                name: None,
+                text: format!("the length of {name}"),
+                role: Role::Number,
+            },
+        ],
+        None => vec![declared(Role::Pointer(target.parse().ok()))],
+    }
+}
+
+fn cpp_parameter(text: &str, is_named: bool) -> Declared {
+    let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    let mut words: Vec<_> = words
+        .filter(|word| word.starts_with(|first: char| !first.is_numeric()))
+        .filter(|word| !["const", "volatile", "__restrict__", "__restrict"].contains(word))
+        .collect();
+    let name = words.pop_if(|_| is_named).map(String::from);
+    let element = match words.join(" ").as_str() {
+        "float" => "f32",
+        "double" => "f64",
+        "int" | "int32_t" => "i32",
+        "unsigned" | "unsigned int" | "uint32_t" => "u32",
+        "long" | "long long" | "int64_t" => "i64",
+        "size_t" | "unsigned long" | "unsigned long long" | "uint64_t" => "u64",
+        _ => "",
+    };
+    let element = element.parse().ok();
+    let role = match text.matches(['*', '[']).count() {
+        0 if element.is_some() => Role::Number,
+        0 => Role::Unknown,
+        _ if text.contains('<') => Role::Unknown,
+        depth => Role::Pointer(element.filter(|_| depth == 1)),
+    };
+    Declared {
+        name,
+        text: text.to_owned(),
+        role,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn roles(declaration: &Declaration) -> Vec<Role> {
+        declaration
+            .parameters
+            .iter()
+            .map(|declared| declared.role)
+            .collect()
+    }
+
+    #[test]
+    fn a_rust_slice_is_two_parameters_and_an_array_is_one() {
+        let source = "fn rescale() {}\r\npub unsafe fn scale (\r\n  a: &[f32], // in (rows)\r\n  \
+                      b: &[u8; 4], c: &'static [[u8; 4]], mut out: *mut f32, v: Pair<u8, u8>,\r\n) {}";
+        let found = Declaration::in_source(source, "scale", 1).unwrap();
+        let single = "f32".parse().ok();
+        use Role::*;
+        assert_eq!(
+            roles(&found),
+            [
+                Slice(single),
+                Number,
+                Pointer(None),
+                Slice(None),
+                Number,
+                Pointer(single),
+                Unknown
+            ]
+        );
+        assert_eq!(found.parameters[5].name.as_deref(), Some("out"));
+        assert!(found.text.starts_with("scale(a: &[f32], b: &[u8; 4], "));
+    }
+
+    #[test]
+    fn cpp_reads_the_same_from_source_and_from_a_symbol() {
+        let source = "__global__ void scale(const float *__restrict__ x, size_t n, float4 v) {}";
+        let written = Declaration::in_source(source, "scale", 1).unwrap();
+        let symbol = Declaration::in_symbol("scale(float const*, unsigned long, float4)", "scale");
+        let expected = [
+            Role::Pointer("f32".parse().ok()),
+            Role::Number,
+            Role::Unknown,
+        ];
+        assert_eq!(roles(&written), expected);
+        assert_eq!(roles(&symbol.unwrap()), expected);
+        assert_eq!(written.parameters[0].name.as_deref(), Some("x"));
+    }
+}
