@@ -1,0 +1,36 @@
+//! HTML pages that work offline.
+//!
+//! A page is fixed markup, a fixed script and one JSON value. Users' text is only ever in that
+//! value, and the script puts it into text nodes, so it can never become markup.
+
+use serde_json::{Value, json};
+
+/// The page of `gpulab inspect --html`. `assets/kernel.js` says what `data` holds.
+pub fn kernel(name: &str, data: &Value) -> String {
+    let script = concat!(
+        include_str!("../assets/warp.js"),
+        include_str!("../assets/kernel.js")
+    );
+    page(name, include_str!("../assets/kernel.css"), script, data)
+}
+
+/// The page of `unified_demo --html`. `assets/migration.js` says what `data` holds.
+pub fn migration(data: &Value) -> String {
+    let (style, script) = (include_str!("../assets/migration.css"), include_str!("../assets/migration.js"));
+    page("Where the pages are", style, script, data)
+}
+
+fn page(title: &str, style: &str, script: &str, data: &Value) -> String {
+    // Within a script element only `<` means anything to HTML, and JSON can spell it otherwise.
+    let json = json!({"title": title, "data": data})
+        .to_string()
+        .replace('<', "\\u003c");
+    format!(
+        include_str!("../assets/page.html"),
+        shared_style = include_str!("../assets/page.css"),
+        shared_script = include_str!("../assets/page.js"),
+        style = style,
+        script = script,
+        json = json,
+    )
+}

@@ -1,0 +1,85 @@
+//! Runs one launch on the emulated device, and explains it.
+//!
+//! A [`Plan`] is a launch that has passed every check. Running it gives an [`Inspection`], which
+//! shows itself as text, as JSON or as a page.
+//!
+//! ```
+//! use launch_spec::LaunchArgs;
+//!
+//! let ptx = ".version 7.4 .target sm_75 .address_size 64
+//!     .entry seven(.param .u64 out) {
+//!         .reg .u64 %out; ld.param.u64 %out, [out]; st.global.u32 [%out], 7; ret;
+//!     }";
+//! let specs = vec!["u32[2]".parse()?];
+//! let launch = LaunchArgs { grid: [1; 3], block: [1; 3], shared: 0, specs, seed: 0 };
+//! let inspection = inspect::Plan::new(ptx, "seven", launch)?.run()?;
+//! assert_eq!(inspection.buffers[0].contents.bytes, [7, 0, 0, 0, 0, 0, 0, 0]);
+//! # Ok::<(), inspect::Error>(())
+//! ```
+
+mod json;
+mod page;
+mod plan;
+mod text;
+
+use emulator::Report;
+use explain::Cost;
+use launch_spec::{Buffer, Signature};
+
+pub use plan::Plan;
+
+/// Why a launch was refused. A bug in the kernel is no error: it is a finding in the report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The kernel is unknown, or the arguments do not fit it.
+    #[error(transparent)]
+    Arguments(#[from] launch_spec::Error),
+    /// The emulator cannot take the PTX.
+    #[error(transparent)]
+    Ptx(#[from] emulator::PtxError),
+    /// The grid, the block or the shared memory is out of range.
+    #[error(transparent)]
+    Launch(#[from] emulator::LaunchError),
+    /// The data does not fit on the device.
+    #[error(transparent)]
+    Memory(#[from] emulator::MemoryError),
+    /// A symbol or a buffer was named wrongly.
+    #[error("{0}")]
+    Name(String),
+}
+
+/// A launch that has run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The kernel.
+    pub signature: Signature,
+    /// The emulator's counts and findings.
+    pub report: Report,
+    /// The lines that wasted work, the worst first.
+    pub costs: Vec<Cost>,
+    /// The buffers among the arguments, in order.
+    pub buffers: Vec<DeviceData>,
+    /// The symbols that were set, in order.
+    pub symbols: Vec<DeviceData>,
+}
+
+/// A buffer or a symbol, after the run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceData {
+    /// Its name in the source, or else such as `argument 2`.
+    pub name: String,
+    /// Its device address.
+    pub address: u64,
+    /// What it holds.
+    pub contents: Buffer,
+}
+
+impl Inspection {
+    /// The buffers, then the symbols, as [`Plan::position`] counts them.
+    pub fn data(&self) -> impl Iterator<Item = &DeviceData> {
+        self.buffers.iter().chain(&self.symbols)
+    }
+}
