@@ -1,0 +1,133 @@
+//! `gpulab inspect`: one launch on the emulated device, explained.
+
+use std::fs;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use explain::{Reporter, Sources};
+use inspect::Plan;
+use launch_spec::{LaunchArgs, SourceKind, Spec};
+
+/// Compute capability 8.0 has the intrinsics that people use, and every nvcc since 11.0 knows it.
+const CUDA_ARCHITECTURE: u32 = 80;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .ptx file, a .cu file, or the folder of a kernel crate or of a `gpulab new` project
+    source: PathBuf,
+    /// The kernel's name
+    kernel: String,
+    #[command(flatten)]
+    launch: LaunchArgs,
+    /// Set a constant or device symbol, as in 'TABLE=i32[256]:iota'
+    #[arg(long = "symbol", value_name = "NAME=SPEC", value_parser = named::<Spec>)]
+    symbols: Vec<(String, Spec)>,
+    /// Save a buffer after the run. BUFFER is an argument's number, from 1, or a name
+    #[arg(long = "save", value_name = "BUFFER=FILE.npy", value_parser = named::<PathBuf>)]
+    saves: Vec<(String, PathBuf)>,
+    /// Warp instructions that may run without progress before the kernel is a runaway
+    #[arg(long, value_name = "N", value_parser = cpu::parse_count)]
+    budget: Option<usize>,
+    /// Print JSON in place of the explanation
+    #[arg(long)]
+    json: bool,
+    /// Also write a page with pictures, which works offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let kind = SourceKind::of(&args.source)?;
+    for output in args
+        .html
+        .iter()
+        .chain(args.saves.iter().map(|(_, file)| file))
+    {
+        check_output(output)?;
+    }
+    if kind == SourceKind::Crate && io::stderr().is_terminal() {
+        eprintln!(
+            "Compiling {}; the first crate takes about a minute.",
+            args.source.display()
+        );
+    }
+    let ptx = launch_spec::load_ptx(&args.source, CUDA_ARCHITECTURE)?;
+
+    let mut plan = Plan::new(&ptx, &args.kernel, args.launch)?;
+    for (name, spec) in args.symbols {
+        plan.set_symbol(&name, spec)?;
+    }
+    if let Some(budget) = args.budget {
+        plan.set_instruction_budget(budget as u64);
+    }
+    let saves = args
+        .saves
+        .iter()
+        .map(|(name, file)| Ok((plan.position(name)?, file)));
+    let saves: Vec<_> = saves.collect::<anyhow::Result<_>>()?;
+    for warning in plan.warnings() {
+        eprintln!("warning: {warning}");
+    }
+    let inspection = plan.run()?;
+
+    let ptx_name = match kind {
+        SourceKind::Ptx => args.source.display().to_string(),
+        _ => "the compiled PTX".to_owned(),
+    };
+    let sources = Sources {
+        ptx_name: &ptx_name,
+        ptx: &ptx,
+    };
+    let data: Vec<_> = inspection.data().collect();
+    for (position, file) in saves {
+        write(file, &data[position].contents.to_npy())?;
+    }
+    if let Some(file) = &args.html {
+        write(file, inspection.to_html(sources).as_bytes())?;
+    }
+    if args.json {
+        let mut out = BufWriter::new(io::stdout().lock());
+        serde_json::to_writer(&mut out, &inspection)?;
+        writeln!(out)?;
+        out.flush()?;
+    } else {
+        let text = inspection.to_text(&Reporter::new(sources).coloured());
+        writeln!(anstream::stdout(), "{text}")?;
+    }
+    Ok(ExitCode::from(u8::from(
+        !inspection.report.findings.is_empty(),
+    )))
+}
+
+/// Reads `NAME=VALUE`.
+fn named<T>(text: &str) -> anyhow::Result<(String, T)>
+where
+    T: std::str::FromStr<Err: std::error::Error + Send + Sync + 'static>,
+{
+    let (name, value) = text.split_once('=').context("it needs a name, then `=`")?;
+    Ok((name.trim().to_owned(), value.parse()?))
+}
+
+/// Refuses, before the launch, a file that cannot be written or that holds the user's code.
+fn check_output(file: &Path) -> anyhow::Result<()> {
+    let name = file.display();
+    let whole = std::path::absolute(file).with_context(|| format!("cannot write `{name}`"))?;
+    if whole.is_dir() || !whole.parent().is_some_and(Path::is_dir) {
+        bail!("cannot write {name}: name a file in a folder that exists");
+    }
+    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+    if whole.exists()
+        && ["ptx", "cu", "rs", "toml"]
+            .iter()
+            .any(|code| extension == *code)
+    {
+        bail!("{name} holds source code, and is not overwritten; name another file");
+    }
+    Ok(())
+}
+
+fn write(file: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    fs::write(file, contents).with_context(|| format!("cannot write {}", file.display()))
+}

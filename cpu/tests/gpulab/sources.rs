@@ -1,0 +1,93 @@
+//! `gpulab inspect` on Rust and on CUDA C++, where it points at the user's own line.
+
+use serde_json::json;
+
+use crate::{Desk, assert_has, json, stderr, stdout};
+
+#[test]
+fn a_new_projects_kernel_is_explained_as_it_is_edited() {
+    let desk = Desk::new();
+    desk.run(0, "new project");
+    let launch = "inspect project block_sum --grid 2 --block 256";
+    let words = format!("{launch} --arg &i32[300]:fill=2 --arg i32[2]");
+    let report = json(&desk.run(0, &format!("{words} --json --save sums=sums.npy")));
+    assert_eq!(report["buffers"][1], json!([512, 88]));
+    assert_eq!(report["costs"], json!([]));
+    assert!(desk.read("sums.npy").ends_with(&[0, 2, 0, 0, 88, 0, 0, 0]));
+
+    for (arguments, cause) in [
+        ("--arg i32[300] --arg i32[2]", "leading &"),
+        ("--arg &i64[300] --arg i32[2]", "elements have 8 bytes"),
+    ] {
+        let refusal = stderr(&desk.run(2, &format!("{launch} {arguments}")));
+        assert_has(
+            &refusal,
+            &[cause, "block_sum(input: &[i32], sums: *mut i32)"],
+        );
+    }
+
+    let kernel = String::from_utf8(desk.read("project/gpu/src/lib.rs")).unwrap();
+    let guarded = "input.get(block * THREADS + me).copied().unwrap_or(0)";
+    for (old, new, code, shown) in [
+        (
+            guarded,
+            "input[block * THREADS + me]",
+            1,
+            ["error[trap]", "--> project/gpu/src/lib.rs:23:"],
+        ),
+        (
+            "sync_threads();",
+            "",
+            1,
+            ["error[race]", "the other write, by thread"],
+        ),
+        (
+            "half /= 2",
+            "halve /= 2",
+            2,
+            ["cannot find value `halve`", "src/lib.rs:"],
+        ),
+    ] {
+        desk.write("project/gpu/src/lib.rs", kernel.replace(old, new));
+        let run = desk.run(code, &words);
+        assert_has(&(stdout(&run) + &stderr(&run)), &shown);
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_cuda_kernel_is_found_by_its_plain_name_under_any_path() {
+    let desk = Desk::new();
+    let file = "$HOME,`x`/k.cu";
+    desk.write(
+        file,
+        "namespace maths { __constant__ float factor;\r\n\
+         __global__ void scale(float* data, int n) {\r\n\
+         \tif (threadIdx.x <= n) data[threadIdx.x] *= factor;\r\n\
+         } }",
+    );
+    let words = format!(
+        "inspect {file} scale --grid 1 --block 32 --symbol maths::factor=f32:2 --arg f32[]:1,2,3"
+    );
+    let report = json(&desk.run(0, &format!("{words} --arg i32:2 --json")));
+    assert_eq!(report["buffers"], json!([[2.0, 4.0, 6.0]]));
+    let text = stdout(&desk.run(1, &format!("{words} --arg i32:3")));
+    assert_has(
+        &text,
+        &["error[out-of-bounds]", "k.cu:3:", "thread 3 of block 0"],
+    );
+
+    desk.write(file, "__global__ void scale() { oops; }");
+    assert_has(&stderr(&desk.run(2, &words)), &["k.cu(1): error"]);
+}
+
+#[test]
+fn without_nvcc_it_says_how_to_get_it() {
+    let desk = Desk::new();
+    desk.write("k.cu", "__global__ void k() {}");
+    let run = desk
+        .gpulab("inspect k.cu k --grid 1 --block 1")
+        .env("CUDA_PATH", desk.path())
+        .assert();
+    assert_has(&stderr(&run.code(2)), &["has no bin/nvcc", "cuda-nvcc"]);
+}
