@@ -16,6 +16,7 @@
 //! | `GPULAB_MANAGED` | `on` (the default) or `off`: see [`managed_refusal`] |
 
 mod api;
+pub mod emulated;
 mod gpu;
 mod guard;
 mod image;

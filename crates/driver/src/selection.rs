@@ -187,6 +187,7 @@ fn open(choice: Option<Choice>) -> Result<Backend, Error> {
             opened => return opened.map(Backend::Gpu),
         }
     }
+    crate::emulated::settings::from_environment()?;
     Ok(Backend::Emulated)
 }
 

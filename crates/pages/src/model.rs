@@ -140,6 +140,20 @@ impl Model {
         }
     }
 
+    /// Keeps only the addresses that `processor` reaches from afar, having no copy of their page.
+    pub fn retain_remote(&self, processor: Processor, addresses: &mut Vec<u64>) {
+        let mut last = (u64::MAX, false);
+        addresses.retain(|&address| {
+            if last.0 != address / PAGE_BYTES {
+                last = (
+                    address / PAGE_BYTES,
+                    !self.residency(address).contains(processor),
+                );
+            }
+            last.1
+        });
+    }
+
     /// Gives advice. Advice on part of a block splits the block.
     pub fn advise(&mut self, range: Range<u64>, advice: Advice) {
         let range = whole_pages(&range);

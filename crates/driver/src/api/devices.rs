@@ -2,41 +2,71 @@
 
 use std::ffi::c_char;
 
-use super::{Handle, Out};
+use super::{Handle, Out, set_both, set_bytes};
+use crate::emulated::contexts::{self, Context};
+use crate::emulated::machine::with;
+use crate::emulated::{devices, queue};
+use crate::status::Outcome;
+
+/// What a card's contexts report: the last release that changed their interface.
+const CONTEXT_API_VERSION: u32 = 3020;
+
+fn current<T>(action: impl FnOnce(&mut Context) -> T) -> Outcome<T> {
+    with(|machine| machine.current_context().map(action))
+}
+
+/// Gives as much of `text` as fits in `length` bytes, with a zero after it.
+unsafe fn set_text(to: *mut c_char, length: i32, text: &str) -> Outcome {
+    let mut bytes: Vec<u8> = text.bytes().take(length.max(1) as usize - 1).collect();
+    bytes.extend((length > 0).then_some(0));
+    // SAFETY: the caller gives room for `length` bytes.
+    unsafe { set_bytes(to.cast(), &bytes) }
+}
 
 entry_points! {
-    cuDeviceGet(device: Out<i32>, ordinal: i32);
-    cuDeviceGetCount(count: Out<i32>);
-    cuDeviceGetName(name: *mut c_char, length: i32, device: i32);
+    cuDeviceGet(device: Out<i32>, ordinal: i32) => device.set(with(|m| m.device(ordinal))? as i32);
+    cuDeviceGetCount(count: Out<i32>) => count.set(with(|m| m.device_count()));
+    cuDeviceGetName(name: *mut c_char, length: i32, device: i32)
+        => with(|m| m.device(device)).and_then(|_| set_text(name, length, devices::NAME));
     cuDeviceGetUuid(uuid: Out<[u8; 16]>, device: i32);
     cuDeviceGetPCIBusId(id: *mut c_char, length: i32, device: i32);
-    cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32);
-    cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32);
+    cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32)
+        => value.set(with(|m| m.device_attribute(attribute, device))?);
+    cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32)
+        => bytes.set(with(|m| m.total_memory(device))?);
 
-    cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32);
-    cuDevicePrimaryCtxRelease_v2(device: i32);
-    cuDevicePrimaryCtxReset_v2(device: i32);
-    cuDevicePrimaryCtxSetFlags_v2(device: i32, flags: u32);
-    cuCtxCreate_v2(context: Out<Handle>, flags: u32, device: i32);
-    cuCtxDestroy_v2(context: Handle);
-    cuCtxPushCurrent_v2(context: Handle);
-    cuCtxPopCurrent_v2(context: Out<Handle>);
-    cuCtxSetCurrent(context: Handle);
-    cuCtxGetCurrent(context: Out<Handle>);
-    cuCtxSynchronize();
-    cuCtxGetApiVersion(context: Handle, version: Out<u32>);
-    cuCtxGetDevice(device: Out<i32>);
-    cuCtxGetFlags(flags: Out<u32>);
-    cuCtxGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>);
-    cuCtxGetLimit(value: Out<usize>, limit: u32);
-    cuCtxSetLimit(limit: u32, value: usize);
-    cuCtxGetCacheConfig(config: Out<u32>);
-    cuCtxSetCacheConfig(config: u32);
-    cuCtxGetSharedMemConfig(config: Out<u32>);
-    cuCtxSetSharedMemConfig(config: u32);
+    cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32)
+        => context.set(with(|m| m.retain_primary(device))?);
+    cuDevicePrimaryCtxRelease_v2(device: i32) => contexts::release_primary(device);
+    cuDevicePrimaryCtxReset_v2(device: i32) => contexts::reset_primary(device);
+    cuDevicePrimaryCtxSetFlags_v2(device: i32, flags: u32)
+        => with(|m| m.set_primary_flags(device, flags));
+    cuCtxCreate_v2(context: Out<Handle>, flags: u32, device: i32)
+        => context.set(with(|m| m.create_context(flags, device))?);
+    cuCtxDestroy_v2(context: Handle) => contexts::destroy(context);
+    cuCtxPushCurrent_v2(context: Handle) => with(|m| m.push_context(context));
+    cuCtxPopCurrent_v2(context: Out<Handle>)
+        => with(|m| m.pop_context()).map(|popped| context.offer(popped));
+    cuCtxSetCurrent(context: Handle) => with(|m| m.set_current(context));
+    cuCtxGetCurrent(context: Out<Handle>) => context.set(with(|m| m.current_handle()));
+    cuCtxSynchronize() => queue::finish_current_context();
+    cuCtxGetApiVersion(context: Handle, version: Out<u32>) => version.set(CONTEXT_API_VERSION);
+    cuCtxGetDevice(device: Out<i32>) => device.set(current(|c| c.device as i32)?);
+    cuCtxGetFlags(flags: Out<u32>) => flags.set(current(|c| c.flags)?);
+    cuCtxGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>)
+        => set_both(least, greatest, devices::PRIORITIES);
+    cuCtxGetLimit(value: Out<usize>, limit: u32)
+        => value.set(current(|c| c.limit(limit).copied())??);
+    cuCtxSetLimit(limit: u32, value: usize)
+        => current(|c| c.limit(limit).map(|place| *place = value))?;
+    cuCtxGetCacheConfig(config: Out<u32>) => config.set(current(|c| c.cache_config)?);
+    cuCtxSetCacheConfig(config: u32) => current(|c| c.cache_config = config);
+    cuCtxGetSharedMemConfig(config: Out<u32>) => config.set(current(|c| c.shared_config)?);
+    cuCtxSetSharedMemConfig(config: u32) => current(|c| c.shared_config = config);
 
-    cuDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32);
+    cuDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32)
+        => can.set(with(|m| m.can_access_peer(device, peer))?);
     cuDeviceGetP2PAttribute(value: Out<i32>, attribute: u32, device: i32, peer: i32);
-    cuCtxEnablePeerAccess(peer: Handle, flags: u32);
-    cuCtxDisablePeerAccess(peer: Handle);
+    cuCtxEnablePeerAccess(peer: Handle, flags: u32) => with(|m| m.set_peer_access(peer, true));
+    cuCtxDisablePeerAccess(peer: Handle) => with(|m| m.set_peer_access(peer, false));
 }

@@ -13,7 +13,7 @@ use cust_raw::CUresult;
 use crate::status::{self, Outcome, failure};
 
 /// A context, module, stream or the like.
-pub(crate) type Handle = *mut c_void;
+pub(crate) type Handle = usize;
 
 /// A pointer through which a call gives its answer.
 #[derive(Clone, Copy)]
@@ -35,6 +35,48 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value) };
         Ok(())
     }
+
+    /// Gives an answer that the caller may decline with a null pointer.
+    ///
+    /// # Safety
+    /// As for [`set`](Self::set).
+    unsafe fn offer(self, value: T) {
+        // SAFETY: the caller's promise.
+        let _ = unsafe { self.set(value) };
+    }
+}
+
+/// Gives two answers, either of which the caller may decline.
+///
+/// # Safety
+/// As for [`Out::set`].
+unsafe fn set_both<A, B>(first: Out<A>, second: Out<B>, values: (A, B)) -> Outcome {
+    // SAFETY: the caller's promise.
+    unsafe {
+        first.offer(values.0);
+        second.offer(values.1);
+    }
+    Ok(())
+}
+
+/// Gives an answer whose type depends on the question.
+///
+/// # Safety
+/// The pointer is null, or has room for `bytes`.
+unsafe fn set_bytes(to: *mut c_void, bytes: &[u8]) -> Outcome {
+    if to.is_null() {
+        return Err(null_pointer());
+    }
+    // SAFETY: the caller's promise.
+    unsafe { to.cast::<u8>().copy_from(bytes.as_ptr(), bytes.len()) };
+    Ok(())
+}
+
+/// # Safety
+/// The pointer is null, or may be read.
+unsafe fn read<T: Copy>(from: *const T) -> Outcome<T> {
+    // SAFETY: the caller's promise.
+    unsafe { from.as_ref() }.copied().ok_or_else(null_pointer)
 }
 
 /// # Safety

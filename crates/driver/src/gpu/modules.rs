@@ -140,7 +140,7 @@ unsafe fn jit_log(libcuda: &Libcuda, image: *const c_void) -> String {
         [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES].map(|o| o as u32);
     let size = ptr::without_provenance_mut(log.len() - 1);
     let mut values = [log.as_mut_ptr().cast(), size];
-    let mut module = ptr::null_mut();
+    let mut module = 0;
     // SAFETY: two options with two values, and the buffer has the size given.
     unsafe {
         let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());

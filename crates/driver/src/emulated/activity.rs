@@ -1,0 +1,214 @@
+//! What a thread's work did on the emulated device: counts and findings, and never a time.
+
+use std::fmt;
+
+use emulator::{Counts, FindingKind, Report};
+use pages::{Processor, Transfer};
+use serde::Serialize;
+
+/// A program that never takes its activity must not grow without end.
+const KEPT_LAUNCHES: usize = 4096;
+const KEPT_FINDINGS: usize = 4096;
+const KEPT_TRANSFERS: usize = 1 << 20;
+
+/// What [`take_activity`](super::take_activity) returns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Activity {
+    /// The report of each launch, in the order in which they ran.
+    pub launches: Vec<Report>,
+    /// The counts of all launches together.
+    pub totals: Counts,
+    /// The bugs found, in kernels and on the host.
+    pub findings: Vec<Finding>,
+    /// What crossed between host and device.
+    pub traffic: Traffic,
+    /// Each copy and migration. Small managed allocations share a block, so a migration may run on
+    /// into a neighbour; its address is that of its first allocated byte, or 0 if it has none.
+    pub transfers: Vec<Transfer>,
+    /// Entries left off the lists, which keep 4,096 launches, 4,096 findings and 2^20 transfers.
+    /// `totals` and `traffic` leave nothing out.
+    pub omitted: u64,
+}
+
+/// Bytes and faults, of explicit copies and of managed memory together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Bytes copied or migrated from the host to a GPU.
+    pub bytes_to_device: u64,
+    /// Bytes copied or migrated from a GPU to the host.
+    pub bytes_to_host: u64,
+    /// Bytes copied or migrated from one GPU to another.
+    pub bytes_between_gpus: u64,
+    /// Transfer records from the host to a GPU.
+    pub transfers_to_device: u64,
+    /// Transfer records from a GPU to the host.
+    pub transfers_to_host: u64,
+    /// Page faults of the host on managed memory.
+    pub cpu_faults: u64,
+    /// Page faults of kernels. On a card their number depends on timing; this one is a model's.
+    pub gpu_faults: u64,
+    /// Bytes that kernels read in place in host memory: pinned, registered, or managed and mapped.
+    pub zero_copy_bytes_read: u64,
+    /// Bytes that kernels wrote in place in host memory.
+    pub zero_copy_bytes_written: u64,
+}
+
+/// A bug. In JSON both sorts have a `kind` and a `message`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Finding {
+    /// In a kernel.
+    Kernel(Box<emulator::Finding>),
+    /// In the host program.
+    Host(HostFinding),
+}
+
+/// The host touched pinned or managed memory before it had synchronised with the work that uses it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename = "unsynchronized")]
+#[non_exhaustive]
+pub struct HostFinding {
+    /// The address that the host touched.
+    pub address: u64,
+    /// Whether it wrote there.
+    pub wrote: bool,
+    /// What happened, and the remedy.
+    pub message: String,
+}
+
+impl Finding {
+    /// The kind's name: `unsynchronized`, or one of [`FindingKind`]'s, such as `race`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Kernel(finding) => finding.kind.as_str(),
+            Self::Host(_) => "unsynchronized",
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Kernel(finding) => finding.fmt(f),
+            Self::Host(finding) => write!(f, "{}: {}", self.kind(), finding.message),
+        }
+    }
+}
+
+/// Assertions for tests. Each panics, with the places at fault, if what it names is not so. Each also
+/// panics if there is nothing to check, as on a real GPU.
+impl Activity {
+    /// No bug of any kind was found.
+    #[track_caller]
+    pub fn assert_no_findings(&self) {
+        assert!(*self != Self::default(), "{NOTHING_RAN}");
+        refuse("findings", self.findings.iter().map(Finding::to_string));
+    }
+
+    /// No kernel had a race.
+    #[track_caller]
+    pub fn assert_no_races(&self) {
+        assert!(!self.launches.is_empty(), "{NOTHING_RAN}");
+        let is_race = |finding: &&Finding| finding.kind() == FindingKind::Race.as_str();
+        let races = self.findings.iter().filter(is_race);
+        refuse("races", races.map(Finding::to_string));
+    }
+
+    /// No access to shared memory had a bank conflict.
+    #[track_caller]
+    pub fn assert_no_bank_conflicts(&self) {
+        self.assert_none("bank conflicts", |counts| counts.bank_conflicts);
+    }
+
+    /// No load from or store to global memory touched more sectors than its bytes need.
+    #[track_caller]
+    pub fn assert_coalesced(&self) {
+        self.assert_none("excess sectors", |counts| {
+            let ideal = counts.global_load_sectors_ideal + counts.global_store_sectors_ideal;
+            (counts.global_load_sectors + counts.global_store_sectors).saturating_sub(ideal)
+        });
+    }
+
+    /// No kernel faulted on a managed page.
+    #[track_caller]
+    pub fn assert_no_gpu_faults(&self) {
+        assert!(!self.launches.is_empty(), "{NOTHING_RAN}");
+        let faults = self.traffic.gpu_faults;
+        assert!(faults == 0, "kernels had {faults} page faults");
+    }
+
+    #[track_caller]
+    fn assert_none(&self, what: &str, count: impl Fn(&Counts) -> u64) {
+        assert!(!self.launches.is_empty(), "{NOTHING_RAN}");
+        let mut places = Vec::new();
+        for Report {
+            kernel,
+            instructions,
+            ..
+        } in &self.launches
+        {
+            for instruction in instructions.iter().filter(|i| count(&i.counts) > 0) {
+                let place = match &instruction.source {
+                    Some(source) => source.to_string(),
+                    None => format!("PTX line {}", instruction.ptx_line),
+                };
+                let count = count(&instruction.counts);
+                places.push(format!("{count} at {place} in kernel `{kernel}`"));
+            }
+        }
+        refuse(what, places.into_iter());
+        assert_eq!(count(&self.totals), 0, "{what}, in omitted launches");
+    }
+}
+
+const NOTHING_RAN: &str =
+    "there is nothing to check: this thread ran no such work on the emulated device";
+
+#[track_caller]
+fn refuse(what: &str, places: impl Iterator<Item = String>) {
+    let places: Vec<_> = places.collect();
+    assert!(
+        places.is_empty(),
+        "there are {what}:\n{}",
+        places.join("\n")
+    );
+}
+
+impl Activity {
+    pub(super) fn add_launch(&mut self, report: Report) {
+        self.totals += &report.totals;
+        self.omitted += keep(&mut self.launches, report, KEPT_LAUNCHES);
+    }
+
+    pub(super) fn add_finding(&mut self, finding: Finding) {
+        self.omitted += keep(&mut self.findings, finding, KEPT_FINDINGS);
+    }
+
+    pub(super) fn add_transfer(&mut self, transfer: Transfer) {
+        let traffic = &mut self.traffic;
+        match (transfer.from, transfer.to) {
+            (from, to) if from == to => return,
+            (Processor::Cpu, _) => {
+                traffic.bytes_to_device += transfer.bytes;
+                traffic.transfers_to_device += 1;
+            }
+            (_, Processor::Cpu) => {
+                traffic.bytes_to_host += transfer.bytes;
+                traffic.transfers_to_host += 1;
+            }
+            _ => traffic.bytes_between_gpus += transfer.bytes,
+        }
+        self.omitted += keep(&mut self.transfers, transfer, KEPT_TRANSFERS);
+    }
+}
+
+/// Adds an entry to a list with room for it. Returns the number left off.
+fn keep<T>(list: &mut Vec<T>, entry: T, limit: usize) -> u64 {
+    if list.len() == limit {
+        return 1;
+    }
+    list.push(entry);
+    0
+}
