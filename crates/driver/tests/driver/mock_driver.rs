@@ -3,15 +3,18 @@
 //! A process selects its device once, so each test runs again in a child process that has the mock
 //! on its library path. The child makes the calls; the parent reads its stderr and the mock's log.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs, thread};
 
 use cust::error::CudaError;
 use cust::memory::{LockedBuffer, MemoryAdvise};
 use cust::prelude::*;
-use driver::{Choice, Error, Kind, explain_last_error, select};
+use driver::{Choice, Error, Kind, select};
 use mock_libcuda::{JIT_LOG, Mock};
+
+use crate::child;
+use crate::lab::assert_explained;
 
 const PLAIN: &str = "// no .managed here\n.version 9.0\n.target sm_75\n.global .u32 managed;\n";
 const MANAGED: &str = ".version 9.0\n.target sm_75\n.global .attribute(.managed) .u32 x;\n";
@@ -19,28 +22,12 @@ const OFF: &[(&str, &str)] = &[("GPULAB_MANAGED", "off")];
 
 /// Runs `calls` in a child process, and then `check` on that process's stderr.
 fn on(mock: &Mock, settings: &[(&str, &str)], calls: impl FnOnce(), check: impl FnOnce(&str)) {
-    if env::var_os("MOCK_CUDA_LOG").is_some() {
+    if child::case().is_some() {
         return calls();
     }
-    let test = thread::current().name().unwrap().to_owned();
-    let output = Command::new(env::current_exe().unwrap())
-        .args([&test, "--exact", "--nocapture", "--include-ignored"])
-        .env_remove("GPULAB_DEVICE")
-        .env_remove("GPULAB_MANAGED")
-        .envs(mock.env())
-        .envs(settings.iter().copied())
-        .output()
-        .unwrap();
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    let passed = String::from_utf8_lossy(&output.stdout).contains("1 passed");
-    assert!(passed, "{stderr}");
-    check(&stderr);
-}
-
-#[track_caller]
-fn assert_explained(parts: &[&str]) {
-    let words = explain_last_error().unwrap();
-    assert!(parts.iter().all(|part| words.contains(part)), "{words}");
+    let mut command = child::command("mock");
+    command.envs(mock.env()).envs(settings.iter().copied());
+    check(&child::passed(&command.output().unwrap()));
 }
 
 fn managed(bytes: usize) -> Result<UnifiedBuffer<u8>, CudaError> {

@@ -1,0 +1,11 @@
+//! The driver as a cust program meets it.
+
+mod child;
+mod conformance;
+mod lab;
+mod managed;
+mod memory;
+mod mock_driver;
+mod process;
+mod streams;
+mod threads;
