@@ -26,6 +26,10 @@ pub struct Activity {
     /// Each copy and migration. Small managed allocations share a block, so a migration may run on
     /// into a neighbour; its address is that of its first allocated byte, or 0 if it has none.
     pub transfers: Vec<Transfer>,
+    /// The bytes of explicit copies between a GPU and pageable memory.
+    pub pageable_bytes: u64,
+    /// The most streams that had launches or copies queued at once, and so could have overlapped.
+    pub most_busy_streams: u64,
     /// Entries left off the lists, which keep 4,096 launches, 4,096 findings and 2^20 transfers.
     /// `totals` and `traffic` leave nothing out.
     pub omitted: u64,

@@ -147,9 +147,14 @@ impl Machine {
             self.model(owner).overwrite(range, gpu);
             self.settle(owner, payer);
         }
+        let pageable = transport.to_pageable || matches!(transport.from, Source::Staged(_));
         if !matches!(transport.from, Source::Pattern(_)) {
             for record in self.records(to, from, bytes, gpu) {
-                self.accounts[payer].activity.add_transfer(record);
+                let activity = &mut self.accounts[payer].activity;
+                if pageable && record.from != record.to {
+                    activity.pageable_bytes += record.bytes;
+                }
+                activity.add_transfer(record);
             }
         }
         Ok(())

@@ -87,6 +87,7 @@ impl Machine {
         };
         let id = self.new_id();
         self.queue.insert(id, operation);
+        self.count_busy_streams();
         if let Some(delay) = delay {
             self.schedule(id, delay);
         }
@@ -94,6 +95,17 @@ impl Machine {
         // SAFETY: the function takes no arguments and never unwinds.
         AT_EXIT.call_once(|| _ = unsafe { libc::atexit(report_at_exit) });
         id
+    }
+
+    fn count_busy_streams(&mut self) {
+        let caller = self.caller();
+        let busy = self.queue.values().filter(|operation| {
+            operation.account == caller
+                && matches!(operation.work, Work::Launch(_) | Work::Transport(_))
+        });
+        let busy: BTreeSet<Id> = busy.map(|operation| operation.stream.id).collect();
+        let most = &mut self.accounts[caller].activity.most_busy_streams;
+        *most = (*most).max(busy.len() as u64);
     }
 
     /// Has the timer run an operation after `delay`.

@@ -92,6 +92,11 @@ fn pageable_copies_are_staged_up_and_awaited_down() {
         device.async_copy_to(&mut host, &lab.stream).unwrap();
     }
     assert_eq!(host, [1; 2048]);
+    let activity = take_activity();
+    assert_eq!(
+        (activity.pageable_bytes, activity.most_busy_streams),
+        (3 * 8192, 1)
+    );
 }
 
 #[test]
@@ -125,7 +130,12 @@ fn an_event_orders_two_streams() {
     download(&device, &mut host, &second);
     second.synchronize().unwrap();
     assert_eq!(host[2047], 2);
-    take_activity().assert_no_findings();
+    let activity = take_activity();
+    activity.assert_no_findings();
+    assert_eq!(
+        (activity.pageable_bytes, activity.most_busy_streams),
+        (8192, 2)
+    );
 }
 
 #[test]
