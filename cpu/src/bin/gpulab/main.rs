@@ -5,6 +5,7 @@
 mod completions;
 mod doctor;
 mod inspect;
+mod learn;
 mod new;
 
 use std::io::{self, Write};
@@ -23,6 +24,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "only one is ever made")]
 enum Command {
+    /// Take the course: exercises that check your kernels, with no GPU needed
+    Learn(learn::Args),
     /// Make a project with a kernel, a host program and tests
     New(new::Args),
     /// Run one launch on the emulated device, and explain it
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         Command::New(args) => new::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Learn(args) => learn::run(args),
         Command::Completions(args) => completions::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,0 +1,189 @@
+//! The lessons of a course: those compiled in, and a teacher's own.
+//!
+//! A teacher's lesson cannot take a built-in one's name, so nothing in a learner's folder can
+//! change how a built-in exercise is judged.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use include_dir::{Dir, include_dir};
+
+use crate::{Lesson, text};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../lessons");
+
+/// The names of the lessons that come with gpulab.
+pub(crate) fn built_in_names() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.dirs().filter_map(|folder| folder.path().to_str())
+}
+
+/// Lessons, in the order of their names.
+#[derive(Clone, Debug)]
+pub struct Catalogue(Vec<Lesson>);
+
+impl Catalogue {
+    /// The lessons that come with gpulab.
+    ///
+    /// # Errors
+    /// If one of them is malformed, which the tests rule out.
+    pub fn built_in() -> Result<Self> {
+        let lessons = BUILT_IN.dirs().map(|folder| {
+            let name = folder.path().to_string_lossy();
+            let read = |file: &str| {
+                let file = folder.get_file(folder.path().join(file));
+                Ok(file.map(|file| text::decode(file.contents())))
+            };
+            Lesson::read(&name, read).with_context(|| format!("cannot use the lesson {name}"))
+        });
+        Ok(Self::sorted(lessons.collect::<Result<_>>()?))
+    }
+
+    /// The lessons in `folder`, a subfolder to each.
+    ///
+    /// # Errors
+    /// Names the lesson that is malformed, and what is wrong with it.
+    pub fn read(folder: &Path) -> Result<Self> {
+        ensure!(
+            !folder.join("lesson.toml").exists(),
+            "{} is one lesson; name the folder that holds it",
+            folder.display()
+        );
+        let unreadable = || format!("cannot read the lessons in {}", folder.display());
+        let mut lessons = Vec::new();
+        for entry in fs::read_dir(folder).with_context(unreadable)? {
+            let entry = entry.with_context(unreadable)?;
+            let (path, name) = (entry.path(), entry.file_name());
+            let name = name.to_string_lossy();
+            if path.is_dir() && !name.starts_with('.') {
+                let lesson = Lesson::read(&name, |file| text::read(&path.join(file)));
+                lessons.push(
+                    lesson.with_context(|| format!("cannot use the lesson {}", path.display()))?,
+                );
+            }
+        }
+        Ok(Self::sorted(lessons))
+    }
+
+    fn sorted(mut lessons: Vec<Lesson>) -> Self {
+        lessons.sort_by(|a, b| a.name.cmp(&b.name));
+        Self(lessons)
+    }
+
+    /// The built-in lessons, and those in `teachers` or else in the course's own `lessons/`.
+    ///
+    /// # Errors
+    /// As for [`Catalogue::read`], and if two lessons have the same name.
+    pub fn for_course(course: &Path, teachers: Option<&Path>) -> Result<Self> {
+        let own = course.join("lessons");
+        match teachers.or(own.is_dir().then_some(&own)) {
+            Some(folder) => Self::built_in()?.with(Self::read(folder)?),
+            None => Self::built_in(),
+        }
+    }
+
+    fn with(self, more: Self) -> Result<Self> {
+        let all = Self::sorted([self.0, more.0].concat());
+        if let Some(pair) = all.0.windows(2).find(|pair| pair[0].name == pair[1].name) {
+            bail!(
+                "there is a built-in lesson {}; give yours another name",
+                pair[0].name
+            );
+        }
+        Ok(all)
+    }
+
+    /// All of them, in order.
+    pub fn lessons(&self) -> &[Lesson] {
+        &self.0
+    }
+
+    /// The lesson that a user means by `07-race`, `race`, `7` or `exercises/07-race.rs`.
+    ///
+    /// # Errors
+    /// Lists the names to choose from, where none or several fit.
+    pub fn find(&self, wanted: &str) -> Result<&Lesson> {
+        let stem = Path::new(wanted).file_stem().unwrap_or_default();
+        let stem = stem.to_string_lossy();
+        let fits = |lesson: &&Lesson| {
+            let (number, words) = lesson.name.split_once('-').unwrap_or_default();
+            let same_number = |number: u32| stem.parse() == Ok(number);
+            !stem.is_empty() && words == stem || number.parse().is_ok_and(same_number)
+        };
+        if let Some(exact) = self.0.iter().find(|lesson| lesson.name == stem) {
+            return Ok(exact);
+        }
+        let names = |lessons: &mut dyn Iterator<Item = &Lesson>| {
+            let names: Vec<_> = lessons.map(|lesson| lesson.name.as_str()).collect();
+            names.join(", ")
+        };
+        match self.0.iter().filter(fits).collect::<Vec<_>>()[..] {
+            [lesson] => Ok(lesson),
+            [] => bail!(
+                "there is no exercise {wanted:?}; there are: {}",
+                names(&mut self.0.iter())
+            ),
+            ref several => bail!(
+                "{wanted:?} could be any of: {}",
+                names(&mut several.iter().copied())
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lesson_is_found_by_name_number_or_file() {
+        let catalogue = Catalogue::built_in().unwrap();
+        for wanted in ["07-race", "race", "7", "07", "exercises/07-race.rs"] {
+            assert_eq!(catalogue.find(wanted).unwrap().name, "07-race");
+        }
+        for wanted in ["", "99", "rac"] {
+            let refusal = catalogue.find(wanted).unwrap_err().to_string();
+            assert!(refusal.contains("01-thread-index"), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn each_built_in_lesson_has_hints_a_timing_and_one_page() {
+        for lesson in Catalogue::built_in().unwrap().lessons() {
+            assert!(!lesson.hints().is_empty(), "{}", lesson.name);
+            assert!(lesson.manifest.timed.is_some(), "{}", lesson.name);
+            assert!(lesson.exercise.contains("TODO"), "{}", lesson.name);
+            assert!(lesson.explanation.lines().count() <= 40, "{}", lesson.name);
+        }
+    }
+
+    /// What is said of a copy of a built-in lesson, with one change to its `lesson.toml`.
+    fn refusal(from: &str, to: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let lesson = BUILT_IN.get_dir("08-bank-conflicts").unwrap();
+        fs::create_dir(folder.path().join(lesson.path())).unwrap();
+        for file in lesson.files() {
+            let text = file.contents_utf8().unwrap().replace(from, to);
+            fs::write(folder.path().join(file.path()), text.replace('\n', "\r\n")).unwrap();
+        }
+        let both = Catalogue::read(folder.path()).and_then(|own| Catalogue::built_in()?.with(own));
+        format!("{:#}", both.unwrap_err())
+    }
+
+    #[test]
+    fn a_malformed_lesson_is_refused_with_the_cause() {
+        for (from, to, said) in [
+            ("version = 1", "version = 2\nnew = 1", "update gpulab"),
+            ("version = 1", "", "`version = 1`"),
+            ("[[budget]]", "[[budgets]]", "unknown field `budgets`"),
+            ("at_most = \"0\"", "", "one of `at_most` and `at_least`"),
+            ("expect =", "#", "every answer would be right"),
+            ("block = [\"256\"]", "block = []", "one to three"),
+            ("[launch]", "[launch", "not TOML"),
+            ("title", "title", "there is a built-in lesson"),
+        ] {
+            let refusal = refusal(from, to);
+            assert!(refusal.contains(said), "{refusal}");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A learner's folder. Nothing here ever replaces a file in it, apart from the record of progress.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use scaffold::Files;
+
+use crate::catalogue::built_in_names;
+use crate::{Catalogue, Lesson, text};
+
+/// A course folder: `exercises/`, `progress.json`, perhaps a teacher's `lessons/`, and a cargo
+/// workspace that lets an editor understand the exercises.
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// The name that a new course folder gets, unless the user gives one.
+    pub const DEFAULT_NAME: &str = "gpulab-course";
+
+    /// The course folder at `path`.
+    ///
+    /// # Errors
+    /// If it is none.
+    pub fn open(path: &Path) -> Result<Self> {
+        ensure!(
+            path.join("exercises").is_dir(),
+            "{} has no folder `exercises`; `gpulab learn init` sets up a course",
+            path.display()
+        );
+        Ok(Self(path.to_owned()))
+    }
+
+    /// The course folder that `here` is in, or that `init` made in `here`.
+    pub fn find(here: &Path) -> Option<Self> {
+        // Other courses have an `exercises` folder too, but none of our files in it.
+        let is_ours = |path: &PathBuf| {
+            built_in_names().any(|name| path.join(format!("exercises/{name}.rs")).exists())
+                || path.join("exercises").is_dir() && path.join("progress.json").exists()
+        };
+        let below = here.join(Self::DEFAULT_NAME);
+        let mut candidates = here.ancestors().map(Path::to_owned).chain([below]);
+        candidates.find(is_ours).map(Self)
+    }
+
+    /// Writes whatever `path` lacks of a course, and says how many files that was. A teacher's
+    /// lessons are copied in, so that the folder can be handed out.
+    ///
+    /// # Errors
+    /// Where a file cannot be written.
+    pub fn set_up(path: &Path, catalogue: &Catalogue) -> Result<(Self, usize)> {
+        let mut files = Files::workspace(&["exercises"]);
+        let mut manifest = include_str!("../manifests/editor.toml").to_owned();
+        for lesson in catalogue.lessons() {
+            let name = &lesson.name;
+            manifest += &format!(
+                "\n[[example]]\nname = \"{name}\"\npath = \"{name}.rs\"\ncrate-type = [\"lib\"]\n"
+            );
+            let beside = |ending| format!("exercises/{name}.{ending}");
+            files.add(lesson.file(), lesson.exercise.as_str());
+            files.add(beside("md"), lesson.explanation.as_str());
+            if let Some(kernels) = &lesson.kernels {
+                files.add(beside("kernels.rs"), kernels.as_str());
+            }
+            if built_in_names().all(|built_in| built_in != name) {
+                for (file, text) in lesson.files() {
+                    files.add(format!("lessons/{name}/{file}"), text);
+                }
+            }
+        }
+        files.add("exercises/Cargo.toml", manifest);
+        Ok((Self(path.to_owned()), files.write_missing(path)?))
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The learner's answer, or `None` if its file is gone.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is larger than 1 MiB.
+    pub fn answer(&self, lesson: &Lesson) -> Result<Option<String>> {
+        text::read(&self.0.join(lesson.file()))
+    }
+
+    /// Starts an exercise again. Returns the name under which the learner's work was kept, if
+    /// there was any.
+    ///
+    /// # Errors
+    /// Where a file cannot be moved or written.
+    pub fn reset(&self, lesson: &Lesson) -> Result<Option<PathBuf>> {
+        let edited = self.answer(lesson)?.filter(|text| *text != lesson.exercise);
+        let kept = edited.map(|_| set_aside(&self.0.join(lesson.file()), "old"));
+        let kept = kept.transpose()?;
+        let mut files = Files::default();
+        files.add(lesson.file(), lesson.exercise.as_str());
+        files.write_missing(&self.0)?;
+        Ok(kept)
+    }
+}
+
+/// Renames a file to the first of `NAME.tag-1`, `NAME.tag-2` and so on that is free.
+pub(crate) fn set_aside(path: &Path, tag: &str) -> Result<PathBuf> {
+    let mut names = (1..).map(|n: u64| path.with_added_extension(format!("{tag}-{n}")));
+    let free = names.find(|name| name.symlink_metadata().is_err());
+    let free = free.expect("the names never run out");
+    fs::rename(path, &free).with_context(|| format!("cannot rename {}", path.display()))?;
+    Ok(free)
+}

@@ -1,0 +1,195 @@
+//! A lesson is a folder of data: `lesson.toml`, an explanation, and Rust files.
+//!
+//! The format is strict. A misspelt key would otherwise drop a budget without a word.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+/// The version of the format that this release reads.
+const VERSION: i64 = 1;
+
+/// The named numbers of one test case, such as `n = 33`.
+pub type Sizes = BTreeMap<String, u64>;
+
+/// One exercise, with all that is needed to teach and to judge it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lesson {
+    /// Its folder's name, such as `07-race`. Lessons are taken in the order of their names.
+    pub name: String,
+    /// A page of Markdown.
+    pub explanation: String,
+    /// The file that the learner starts from.
+    pub exercise: String,
+    /// A file that passes.
+    pub solution: String,
+    /// A file that is right, and misses a budget.
+    pub wasteful: Option<String>,
+    /// For a host exercise, the kernels that it launches.
+    pub kernels: Option<String>,
+    pub(crate) manifest: Manifest,
+    /// The text of `lesson.toml`.
+    manifest_text: String,
+}
+
+/// `lesson.toml`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Manifest {
+    version: i64,
+    title: String,
+    #[serde(default)]
+    hints: Vec<String>,
+    pub cases: Vec<Sizes>,
+    pub timed: Option<Sizes>,
+    pub launch: Option<Launch>,
+    #[serde(default, rename = "symbol")]
+    pub symbols: Vec<Argument>,
+    #[serde(rename = "argument")]
+    pub arguments: Vec<Argument>,
+    #[serde(default, rename = "budget")]
+    pub budgets: Vec<Budget>,
+}
+
+/// How a kernel exercise is launched. Each dimension is a formula.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Launch {
+    pub kernel: String,
+    pub grid: Vec<String>,
+    pub block: Vec<String>,
+}
+
+/// An argument, or a variable of the module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Argument {
+    pub name: String,
+    /// As for `gpulab inspect --arg`, with formulas in `{{ }}`.
+    pub spec: String,
+    /// For an output, the formula of its element `i`.
+    pub expect: Option<String>,
+}
+
+/// A limit on what a right answer may spend.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Budget {
+    pub what: String,
+    pub count: String,
+    pub at_most: Option<String>,
+    pub at_least: Option<String>,
+    pub why: String,
+    /// Text that marks the line to show, for a count that belongs to no line of a kernel.
+    pub near: Option<String>,
+}
+
+impl Lesson {
+    /// Makes a lesson of the files that `read` finds in its folder.
+    pub(crate) fn read(name: &str, read: impl Fn(&str) -> Result<Option<String>>) -> Result<Self> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        ensure!(
+            name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_plain),
+            "a lesson's name is letters, digits, `-` and `_`, such as `17-histogram`; rename it"
+        );
+        let require = |file| read(file)?.with_context(|| format!("it needs a file `{file}`"));
+        let manifest_text = require("lesson.toml")?;
+        let lesson = Self {
+            name: name.to_owned(),
+            manifest: Manifest::parse(&manifest_text)?,
+            manifest_text,
+            explanation: require("explanation.md")?,
+            exercise: require("exercise.rs")?,
+            solution: require("solution.rs")?,
+            wasteful: read("wasteful.rs")?,
+            kernels: read("kernels.rs")?,
+        };
+        ensure!(
+            lesson.manifest.launch.is_some() != lesson.kernels.is_some(),
+            "it needs one of a `[launch]` table (a kernel exercise) and a file `kernels.rs` (a \
+             host exercise), and not both"
+        );
+        ensure!(
+            lesson.manifest.budgets.is_empty() || lesson.wasteful.is_some(),
+            "it has a budget, so it needs a file `wasteful.rs` that misses it"
+        );
+        Ok(lesson)
+    }
+
+    /// The files of its folder, by name.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let files = [
+            ("lesson.toml", Some(&self.manifest_text)),
+            ("explanation.md", Some(&self.explanation)),
+            ("exercise.rs", Some(&self.exercise)),
+            ("solution.rs", Some(&self.solution)),
+            ("wasteful.rs", self.wasteful.as_ref()),
+            ("kernels.rs", self.kernels.as_ref()),
+        ];
+        (files.into_iter()).filter_map(|(name, text)| Some((name, text?.as_str())))
+    }
+
+    /// What it is about, in a few words.
+    pub fn title(&self) -> &str {
+        &self.manifest.title
+    }
+
+    /// Its hints, the gentlest first.
+    pub fn hints(&self) -> &[String] {
+        &self.manifest.hints
+    }
+
+    /// Whether the learner writes the host's side, rather than a kernel.
+    pub fn is_host(&self) -> bool {
+        self.kernels.is_some()
+    }
+
+    /// The learner's file, from the course folder.
+    pub fn file(&self) -> String {
+        format!("exercises/{}.rs", self.name)
+    }
+}
+
+impl Manifest {
+    fn parse(text: &str) -> Result<Self> {
+        // The version comes first: a later format may have keys that this one refuses.
+        let table: toml::Table = text.parse().context("lesson.toml is not TOML")?;
+        match table.get("version").and_then(toml::Value::as_integer) {
+            Some(VERSION) => {}
+            Some(other) if other > VERSION => {
+                bail!("it is in format {other}, and this gpulab reads {VERSION}; update gpulab")
+            }
+            _ => bail!("lesson.toml has to begin with `version = {VERSION}`"),
+        }
+        let manifest: Self = toml::from_str(text).context("in lesson.toml")?;
+        manifest.validate()?;
+        Ok(manifest)
+    }
+
+    fn validate(&self) -> Result<()> {
+        ensure!(!self.cases.is_empty(), "`cases` needs at least one case");
+        ensure!(
+            self.arguments.iter().any(|one| one.expect.is_some()),
+            "no argument has an `expect`, so every answer would be right"
+        );
+        ensure!(
+            self.symbols.iter().all(|one| one.expect.is_none()),
+            "a symbol is an input, and cannot have an `expect`"
+        );
+        for shape in self.launch.iter().flat_map(|one| [&one.grid, &one.block]) {
+            ensure!(
+                (1..=3).contains(&shape.len()),
+                "`grid` and `block` each have one to three formulas"
+            );
+        }
+        for budget in &self.budgets {
+            ensure!(
+                budget.at_most.is_some() != budget.at_least.is_some(),
+                "the budget of {} needs one of `at_most` and `at_least`",
+                budget.what
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+//! Files as people save them: any line ending, with or without a byte-order mark.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+const MOST_BYTES: u64 = 1 << 20;
+
+/// The text of a file, or `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<String>> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let metadata = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        found => found.with_context(unreadable)?,
+    };
+    ensure!(
+        metadata.is_file() && metadata.len() <= MOST_BYTES,
+        "{} has to be an ordinary file of at most 1 MiB",
+        path.display()
+    );
+    Ok(Some(decode(&fs::read(path).with_context(unreadable)?)))
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
