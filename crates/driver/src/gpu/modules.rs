@@ -106,7 +106,11 @@ fn explain(libcuda: &Libcuda, failure: Failure, image: &[u8], log: &str) -> Fail
         CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
             line("Update the NVIDIA driver, or build the kernels with an older compiler.".into());
         }
-        _ => line("The module's target must be no newer than the card.".into()),
+        // The log of a syntax error says all that there is to say.
+        _ if log.is_empty() || log.contains("target") => {
+            line("The module's target must be no newer than the card.".into());
+        }
+        _ => {}
     }
     for entry in log.lines() {
         line(format!("JIT log: {entry}"));
