@@ -5,8 +5,8 @@
 
 use emulator::{Launch, Memory, Module, Program};
 
-use crate::cases::{BLOCK_THREADS, BLOCKS, Case, HEADER, THREADS};
-use crate::inputs::{self, float_format};
+use super::cases::{BLOCK_THREADS, BLOCKS, Case, HEADER, THREADS};
+use super::inputs::{self, float_format};
 
 pub fn emulate(case: &Case, inputs: &[[u64; 4]]) -> Vec<[u64; 2]> {
     let text = HEADER.to_owned() + &case.kernel("k");

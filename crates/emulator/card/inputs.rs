@@ -2,7 +2,7 @@
 //!
 //! The card's recorded answers are to these very numbers, so the generator is spelt out here.
 
-use crate::cases::THREADS;
+use super::cases::THREADS;
 
 const EDGES: usize = 24;
 

@@ -3,7 +3,7 @@
 //! ```text
 //! record_card run FILE       on a machine with an H100 or newer: saves every answer
 //! record_card differ FILE    anywhere: shows where the emulator's answers are not the card's
-//! record_card fixture FILE   anywhere: prints tests/fixtures/h100-answers.tsv
+//! record_card fixture FILE   anywhere: prints tests/fixtures/h200-answers.tsv
 //! ```
 
 mod answers;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::cost::Banking;
 use crate::lanes::Row;
 use crate::semantics::{Combine, Flow, LaneFunction};
 use crate::{Access, Space};
@@ -222,6 +223,7 @@ pub struct Transfer {
     /// Whether it has `.release` or `.acq_rel`.
     pub releases: bool,
     pub aggregate: Aggregate,
+    pub banking: Banking,
 }
 
 /// How far an access is meant to be shared with other threads.

@@ -4,8 +4,8 @@
 //! Global memory is fetched in aligned sectors of 32 bytes. The constant cache serves one address
 //! at a time.
 
+use crate::Space;
 use crate::lanes::{Row, has, lanes};
-use crate::{Access, Space};
 
 /// What a request costs, and the least that it could cost.
 #[derive(Clone, Copy, Default)]
@@ -14,25 +14,40 @@ pub struct Cost {
     pub ideal: u32,
 }
 
+/// How the lanes of an instruction share the banks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Banking {
+    /// Lanes at one word share a pass, and pairs of lanes may share a phase.
+    Load,
+    /// Lanes at one word share a pass. Adding 1 atomically is like this too, if the result is unused.
+    Store,
+    /// Lanes at one word take turns.
+    Atomic,
+    /// As for `Atomic`, and each turn takes two passes.
+    CompareAndSwap,
+}
+
 /// The wavefronts of a shared access.
 ///
 /// An access wider than a word goes in phases, each of as many lanes as fill the banks once.
 /// Loads whose lanes agree in pairs need half as many phases.
-pub fn wavefronts(addresses: &Row, mask: u32, bytes: u32, access: Access) -> Cost {
+pub fn wavefronts(addresses: &Row, mask: u32, bytes: u32, banking: Banking) -> Cost {
     let unit = bytes.max(4).ilog2();
     let banks = 128 >> unit;
     let agree_with = |flip: usize| {
         lanes(mask).all(|lane| !has(mask, lane ^ flip) || addresses[lane] == addresses[lane ^ flip])
     };
-    let is_paired = bytes > 4 && access == Access::Read && (agree_with(1) || agree_with(2));
+    let is_paired = bytes > 4 && banking == Banking::Load && (agree_with(1) || agree_with(2));
     let lanes_per_phase = banks << u32::from(is_paired);
 
+    let merges = matches!(banking, Banking::Load | Banking::Store);
+    let passes = 1 + u32::from(banking == Banking::CompareAndSwap);
     let mut cost = Cost::default();
     for start in (0..32).step_by(lanes_per_phase as usize) {
         let phase = mask & (u32::MAX >> (32 - lanes_per_phase)) << start;
         if phase != 0 {
-            cost.actual += deepest_bank(addresses, phase, unit, access != Access::Atomic);
-            cost.ideal += 1;
+            cost.actual += passes * deepest_bank(addresses, phase, unit, merges);
+            cost.ideal += passes;
         }
     }
     cost

@@ -4,6 +4,7 @@
 //! a value is a bug: branching on it, addressing with it, or sending it to global memory.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -28,11 +29,19 @@ pub enum Cause {
     Shuffled { from_lane: u8, is_named: bool },
 }
 
+/// The origins of a row's undefined lanes. Rows that are computed from each other share them.
+#[derive(Clone)]
+struct Origins {
+    lanes: Rc<[Undefined; 32]>,
+    /// The lanes that are no longer bare, whatever `lanes` says.
+    computed: u32,
+}
+
 #[derive(Default)]
 pub struct Taint {
     /// The lanes in which each row is undefined. Empty until one is.
     masks: Vec<u32>,
-    origins: Vec<Option<Box<[Undefined; 32]>>>,
+    origins: Vec<Option<Origins>>,
     /// Undefined elements in local memory, by lane and offset.
     pub local: FxHashMap<(usize, usize), Undefined>,
 }
@@ -52,7 +61,12 @@ impl Taint {
     }
 
     pub fn get(&self, row: Option<usize>, lane: usize) -> Option<Undefined> {
-        has(self.mask(row), lane).then(|| Some(self.origins[row?].as_ref()?[lane]))?
+        let origins = self.origins[row.filter(|_| has(self.mask(row), lane))?].as_ref()?;
+        let origin = origins.lanes[lane];
+        Some(Undefined {
+            is_bare: origin.is_bare && !has(origins.computed, lane),
+            ..origin
+        })
     }
 
     #[inline]
@@ -92,25 +106,36 @@ impl Taint {
         let Some(value) = value else {
             return self.clear(row, 1 << lane);
         };
+        self.make_room(row);
+        self.masks[row] |= 1 << lane;
+        let origins = self.origins[row].get_or_insert_with(|| Origins {
+            lanes: Rc::new([value; 32]),
+            computed: 0,
+        });
+        Rc::make_mut(&mut origins.lanes)[lane] = value;
+        origins.computed &= !(1 << lane);
+    }
+
+    fn make_room(&mut self, row: usize) {
         if self.masks.len() <= row {
             self.masks.resize(row + 1, 0);
             self.origins.resize(row + 1, None);
         }
-        self.masks[row] |= 1 << lane;
-        self.origins[row].get_or_insert_with(|| Box::new([value; 32]))[lane] = value;
     }
 
     /// Passes undefinedness from an op's inputs to its result. Registers start at row `base`.
+    /// Returns what that takes from the instruction budget.
     #[inline]
-    pub fn flow(&mut self, op: &Compute, base: usize, values: &[&Row; 4], mask: u32) {
+    pub fn flow(&mut self, op: &Compute, base: usize, values: &[&Row; 4], mask: u32) -> u32 {
         let rows = op
             .inputs
             .map(|input| input.register().map(|register| base + register as usize));
         let target = base + op.target as usize;
         if rows.iter().any(|&row| self.mask(row) & mask != 0) {
-            self.spread(op.flow, rows, target, values, mask);
+            self.spread(op.flow, rows, target, values, mask)
         } else {
             self.clear(target, mask);
+            0
         }
     }
 
@@ -121,7 +146,7 @@ impl Taint {
         target: usize,
         values: &[&Row; 4],
         mask: u32,
-    ) {
+    ) -> u32 {
         let mut masks = rows.map(|row| self.mask(row));
         match flow {
             Flow::Select => {
@@ -139,6 +164,20 @@ impl Taint {
             Flow::Mix | Flow::Sum | Flow::Move => {}
         }
         let undefined = masks.into_iter().fold(0, |all, one| all | one) & mask;
+        if !matches!(flow, Flow::Move | Flow::Select)
+            && self.mask(Some(target)) & !mask == 0
+            && let Some(row) = (0..4)
+                .find(|&input| undefined != 0 && masks[input] & mask == undefined)
+                .and_then(|input| rows[input])
+        {
+            self.make_room(target);
+            self.origins[target] = self.origins[row].clone().map(|origins| Origins {
+                computed: u32::MAX,
+                ..origins
+            });
+            self.masks[target] = undefined;
+            return 2;
+        }
         for lane in lanes(undefined) {
             let mut inputs = (0..4)
                 .filter(|&input| has(masks[input], lane))
@@ -160,5 +199,6 @@ impl Taint {
             self.set(target, lane, value);
         }
         self.clear(target, mask & !undefined);
+        2 + undefined.count_ones()
     }
 }

@@ -1,5 +1,7 @@
 //! Lowers one function: its parameters, its frame and its statements.
 
+use std::collections::HashSet;
+
 use ptx::{Operand, Statement};
 
 use super::names::{Name, Scopes};
@@ -21,6 +23,8 @@ pub struct Body<'m, 'a> {
     pub guard: Option<Guard>,
     pub position: ptx::Position,
     pub carry: Register,
+    /// The registers that some instruction reads.
+    pub read: HashSet<Register>,
     /// The size of a kernel's parameters.
     pub parameter_bytes: u32,
     /// Block `i` below the number of statements begins at the label that is statement `i`.
@@ -48,6 +52,7 @@ pub fn lower<'a>(
         is_kernel: function.is_kernel,
         carry: scopes.new_row(),
         scopes,
+        read: HashSet::new(),
         parameter_bytes: 0,
         statements,
         instruction: None,
@@ -70,6 +75,7 @@ pub fn lower<'a>(
         slots = body.slots(&function.parameters)?;
     }
     body.lower_statements()?;
+    idioms::check_increments(&mut body.blocks, &body.read);
 
     let Body {
         module,

@@ -1,8 +1,9 @@
-//! Recognises two things that correct kernels do, and that would otherwise look like bugs.
+//! Recognises idioms that span instructions. Unrecognised, they would look like bugs or be miscounted.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::code::{Aggregate, Compute, Kind, Op, Register, Strength, Transfer, Value};
+use crate::cost::Banking;
 use crate::lanes::Row;
 use crate::semantics::Flow;
 use crate::{Access, Space};
@@ -155,6 +156,20 @@ pub fn mark_polls(blocks: &mut [Vec<Op>], registers: u32) {
             && load.targets.iter().any(|&target| decides[target as usize])
         {
             load.strength = Strength::Device;
+        }
+    }
+}
+
+/// The hardware merges atomic additions of 1 to a word only if nobody wants the old values.
+pub fn check_increments(blocks: &mut [Vec<Op>], read: &HashSet<Register>) {
+    for atomic in blocks
+        .iter_mut()
+        .flat_map(|block| transfers(block, Access::Atomic))
+    {
+        if atomic.banking == Banking::Store
+            && atomic.targets.iter().any(|target| read.contains(target))
+        {
+            atomic.banking = Banking::Atomic;
         }
     }
 }

@@ -5,6 +5,7 @@ use ptx::{Operand, Type};
 use super::Result;
 use super::function::Body;
 use crate::code::{Address, Aggregate, Base, Fetch, Kind, Scope, Strength, Transfer, Value};
+use crate::cost::Banking;
 use crate::semantics::{self, Modifiers};
 use crate::{Access, Space, address};
 
@@ -130,7 +131,19 @@ impl<'a> Body<'_, 'a> {
             }
             return Ok(());
         }
+        let adds_one = operation == Some("add")
+            && matches!(ty, Type::U32 | Type::S32)
+            && values == [self.module.constant(1)];
+        let banking = match access {
+            Access::Read => Banking::Load,
+            Access::Atomic if compares => Banking::CompareAndSwap,
+            // `idioms::check_increments` takes this back if the result is used.
+            Access::Atomic if adds_one => Banking::Store,
+            Access::Atomic => Banking::Atomic,
+            Access::Write => Banking::Store,
+        };
         let transfer = Transfer {
+            banking,
             access,
             space,
             address,

@@ -91,7 +91,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub fn value(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Value> {
-        let temporary = match *operand {
+        let register = match *operand {
             Operand::Number(number) => {
                 let bits = number.to_bits(ty).ok_or_else(|| {
                     self.error(format!("this number is no `.{}` value", ty.name()))
@@ -127,7 +127,8 @@ impl<'a> Body<'_, 'a> {
                 return Err(self.error("expected a register, a number or a variable as an operand"));
             }
         };
-        Ok(Value::Register(temporary))
+        self.read.insert(register);
+        Ok(Value::Register(register))
     }
 
     pub fn function_address(&mut self, function: usize) -> Result<Value> {

@@ -5,6 +5,7 @@
 
 use super::warp::Running;
 use crate::code::{Scope, Strength, Transfer};
+use crate::cost::Banking;
 use crate::lanes::{Row, first, is_dense, lanes, lanes_where};
 use crate::memory::describe_miss;
 use crate::{Access, FindingKind, Space, address, cost};
@@ -35,8 +36,23 @@ pub struct Shape {
     pub access: Access,
     pub bytes: u32,
     pub strength: Strength,
+    pub banking: Banking,
     /// Whether all 32 lanes touch consecutive elements, none of them out of bounds or misaligned.
     pub is_dense: bool,
+}
+
+impl Shape {
+    /// A plain read that is no `ld`.
+    pub fn read(space: Space, bytes: u32) -> Self {
+        Self {
+            space,
+            access: Access::Read,
+            bytes,
+            strength: Strength::Plain,
+            banking: Banking::Load,
+            is_dense: false,
+        }
+    }
 }
 
 impl Running<'_, '_> {
@@ -75,6 +91,7 @@ impl Running<'_, '_> {
             access: transfer.access,
             bytes: transfer.bytes,
             strength: transfer.strength,
+            banking: transfer.banking,
             is_dense: false,
         };
         let whole = self.dense_extent(shape, addresses, active);
@@ -149,6 +166,7 @@ impl Running<'_, '_> {
             access,
             bytes,
             strength,
+            banking,
             is_dense,
         } = shape;
         self.machine.spent += match strength {
@@ -158,8 +176,8 @@ impl Running<'_, '_> {
         };
         let cost = match space {
             Space::Local | Space::Parameter => return,
-            _ if is_dense => cost::of_dense(space, addresses[0], bytes),
-            Space::Shared => cost::wavefronts(addresses, active, bytes, access),
+            _ if is_dense && access != Access::Atomic => cost::of_dense(space, addresses[0], bytes),
+            Space::Shared => cost::wavefronts(addresses, active, bytes, banking),
             Space::Global | Space::Texture => cost::sectors(addresses, active, bytes),
             Space::Constant => cost::constant_requests(addresses, active),
         };

@@ -4,7 +4,7 @@ use super::access::{Holder, Shape};
 use super::data::read_element;
 use super::warp::Running;
 use super::{Stop, printf};
-use crate::code::{Builtin, Call, Strength};
+use crate::code::{Builtin, Call};
 use crate::lanes::lanes;
 use crate::{Access, ExternalAccess, FindingKind, RegionKind, Space, address, limits};
 
@@ -99,13 +99,7 @@ impl Running<'_, '_> {
     fn peek(&mut self, lane: usize, generic: u64, bytes: u32) -> Option<u64> {
         let space = address::space_of(generic);
         let address = generic.wrapping_sub(address::window(space));
-        let shape = Shape {
-            space,
-            access: Access::Read,
-            bytes,
-            strength: Strength::Plain,
-            is_dense: false,
-        };
+        let shape = Shape::read(space, bytes);
         self.machine.spent += 2;
         let Some(extent) = self.extent(shape, address) else {
             self.report_out_of_bounds(shape, lane, address);

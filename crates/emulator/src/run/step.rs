@@ -151,9 +151,12 @@ impl Running<'_, '_> {
         let inputs = [read(0), read(1), read(2), read(3)];
         (compute.function)(&inputs, active, target);
         if self.warp.taint.is_active() {
-            self.warp
-                .taint
-                .flow(compute, self.frame.first_row, &inputs, active);
+            self.machine.spent += u64::from(self.warp.taint.flow(
+                compute,
+                self.frame.first_row,
+                &inputs,
+                active,
+            ));
         }
     }
 

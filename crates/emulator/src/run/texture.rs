@@ -4,10 +4,10 @@ use ptx::Type;
 
 use super::access::Shape;
 use super::warp::Running;
-use crate::code::{Fetch, Strength};
+use crate::code::Fetch;
 use crate::lanes::{first, lanes, lanes_where};
 use crate::semantics::{HALF, Width};
-use crate::{Access, FindingKind, Space, TexelFormat, Texture};
+use crate::{FindingKind, Space, TexelFormat, Texture};
 
 impl Running<'_, '_> {
     pub fn fetch(&mut self, fetch: &Fetch, mut active: u32) {
@@ -54,13 +54,7 @@ impl Running<'_, '_> {
             TexelFormat::U32 | TexelFormat::I32 | TexelFormat::F32 => Type::B32,
         };
         let channels = &fetch.targets[..texture.channels as usize];
-        let shape = Shape {
-            space: Space::Texture,
-            access: Access::Read,
-            bytes,
-            strength: Strength::Plain,
-            is_dense: false,
-        };
+        let shape = Shape::read(Space::Texture, bytes);
         self.count(shape, &addresses, inside);
         let mut rest = inside;
         while let Some((extent, group)) = self.next_group(shape, &addresses, &mut rest, &mut 0) {

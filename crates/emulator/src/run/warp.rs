@@ -17,6 +17,9 @@ const TURNS_BEFORE_YIELD: u32 = 1 << 16;
 /// What 8 more bytes for each lane take from the instruction budget, which so bounds memory too.
 const ROW_COST: u64 = 32;
 
+/// What choosing a path takes from it.
+const SWITCH_COST: u64 = 6;
+
 /// One call of a function. Lanes have their own columns, so paths may share rows and offsets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Frame {
@@ -257,6 +260,7 @@ impl<'r, 'a> Running<'r, 'a> {
         }
         loop {
             while let Some(mut path) = self.warp.next_path() {
+                self.machine.spent += SWITCH_COST;
                 self.run_path(&mut path)?;
                 if path.mask != 0 {
                     self.warp.paths.push(path);

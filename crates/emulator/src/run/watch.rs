@@ -52,6 +52,7 @@ impl Running<'_, '_> {
             bytes,
             strength,
             is_dense,
+            ..
         } = shape;
         let machine = &mut *self.machine;
         let aligned: Row;

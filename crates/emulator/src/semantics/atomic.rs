@@ -60,7 +60,10 @@ fn on_floats(operation: &str, ty: Type, format: Format) -> Option<Combine> {
         };
         let one = |[old, b, ..]: [u64; 4]| match extreme {
             Some(extreme) => extreme.of(old, b),
-            None if ty == F64 => with_double_nan(mode.input(old) + mode.input(b), old, b, 0),
+            // It also leaves a signalling f64 NaN as it is.
+            None if ty == F64 && space == Space::Global && format.is_nan(b) => b,
+            None if ty == F64 && space == Space::Global && format.is_nan(old) => old,
+            None if ty == F64 => with_double_nan(mode.input(old) + mode.input(b), [old, b, 0]),
             None => mode.output(mode.input(old) + mode.input(b)),
         };
         if matches!(ty, F16x2 | Bf16x2) {

@@ -96,9 +96,16 @@ fn between_floats(to: Type, from: Type, modifiers: &mut Modifiers) -> Option<For
     let whole = Rounding::take(modifiers, "i");
     let mode = Mode::take(if to == Tf32 { TENSOR } else { Format::of(to)? }, modifiers);
     let stays_finite = modifiers.has("satfinite");
-    // `.ftz` concerns f32 alone.
+    if matches!((to, from), (F32, F32) | (F64, F64))
+        && whole.is_none()
+        && !mode.flushes
+        && !mode.saturates
+    {
+        return Some(Formula::copy(to));
+    }
+    // `.ftz` concerns f32 alone, and the card ignores it on the way to f16.
     let source = Mode {
-        flushes: mode.flushes && from == F32,
+        flushes: mode.flushes && from == F32 && to != F16,
         ..Mode::plain(Format::of(from)?)
     };
     let target = Mode {
@@ -110,7 +117,12 @@ fn between_floats(to: Type, from: Type, modifiers: &mut Modifiers) -> Option<For
     let convert = move |a: u64| {
         let value = source.input(a);
         if value.is_nan() && !target.saturates {
-            return nan(a, source.format, format);
+            return match (mode.flushes, from) {
+                _ if mode.rounding == Rounding::NearestAway => a >> 13,
+                (true, F32) => nan(SINGLE.nan(), SINGLE, format),
+                (true, Bf16) => format.nan(),
+                _ => nan(a, source.format, format),
+            };
         }
         let bits = target.output(whole.map_or(value, |rounding| rounding.to_integer(value)));
         bits - u64::from(stays_finite && format.magnitude(bits) == format.infinity())

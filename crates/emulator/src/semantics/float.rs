@@ -61,6 +61,14 @@ pub fn formula(
     let is_usual = mode.rounding == Rounding::Nearest && !mode.saturates && !mode.flushes;
     Some(match ty {
         F32 if is_usual => usual_single(basic, &[ty; 3][..inputs]),
+        F64 if is_usual && basic == Basic::Divide => {
+            let quotient =
+                |a, b, _| with_double_nan(f64::from_bits(a) / f64::from_bits(b), [a, b, 0]);
+            Formula {
+                cost: 4,
+                ..Formula::vector(ty, &[ty; 2], quotient)
+            }
+        }
         F64 if is_usual => usual_double(basic, &[ty; 3][..inputs]),
         F64 => Formula {
             cost: 150,
@@ -88,13 +96,17 @@ pub fn formula(
 fn each(ty: Type, inputs: usize, f: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Formula {
     let is_pair = matches!(ty, F16x2 | Bf16x2);
     let f: Box<dyn Fn([u64; 4]) -> u64 + Send + Sync> = Box::new(f);
-    Formula::scalar(ty, &[ty; 3][..inputs], move |inputs| {
+    let formula = Formula::scalar(ty, &[ty; 3][..inputs], move |inputs| {
         if is_pair {
             by_halves(inputs, &f)
         } else {
             f(inputs)
         }
-    })
+    });
+    Formula {
+        cost: formula.cost << u32::from(is_pair),
+        ..formula
+    }
 }
 
 /// Applies `make` to the host's own arithmetic for a basic operation.
@@ -135,18 +147,16 @@ fn usual_double(basic: Basic, inputs: &[Type]) -> Formula {
         Formula::vector(F64, inputs, move |a, b, c| {
             with_double_nan(
                 f(f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)),
-                a,
-                b,
-                c,
+                [b, c, a],
             )
         })
     }
     with_host_arithmetic!(basic, make, inputs)
 }
 
-/// An f64 NaN among the inputs comes through, made quiet.
+/// The first f64 NaN among the inputs comes through, made quiet. Their order is the hardware's.
 #[inline]
-pub fn with_double_nan(result: f64, a: u64, b: u64, c: u64) -> u64 {
+pub fn with_double_nan(result: f64, [a, b, c]: [u64; 3]) -> u64 {
     let or = |input: u64, otherwise: u64| {
         if f64::from_bits(input).is_nan() {
             input | DOUBLE_QUIET
@@ -155,7 +165,7 @@ pub fn with_double_nan(result: f64, a: u64, b: u64, c: u64) -> u64 {
         }
     };
     if result.is_nan() {
-        or(b, or(c, or(a, DOUBLE_NAN)))
+        or(a, or(b, or(c, DOUBLE_NAN)))
     } else {
         result.to_bits()
     }
@@ -171,9 +181,16 @@ fn directed_double(basic: Basic, rounding: Rounding, a: u64, b: u64, c: u64) -> 
         Basic::MultiplyAdd => x.mul_add_r(y, z, round),
         Basic::Divide => x.div_r(y, round),
         Basic::Reciprocal => one.div_r(x, round),
-        Basic::Root => return with_double_nan(directed_root(f64::from_bits(a), rounding), a, b, c),
+        Basic::Root => {
+            return with_double_nan(directed_root(f64::from_bits(a), rounding), [a, 0, 0]);
+        }
     };
-    with_double_nan(f64::from_bits(result.value.to_bits() as u64), a, b, c)
+    let inputs = if basic == Basic::Divide {
+        [a, b, 0]
+    } else {
+        [b, c, a]
+    };
+    with_double_nan(f64::from_bits(result.value.to_bits() as u64), inputs)
 }
 
 fn directed_root(value: f64, rounding: Rounding) -> f64 {
@@ -208,7 +225,7 @@ fn approximation(opcode: &str, ty: Type, mode: Mode) -> Option<Formula> {
             result => mode.output(result) >> 32 << 32,
         }),
         F64 => each(ty, 1, move |[a, ..]| {
-            with_double_nan(f(mode.input(a)), a, 0, 0)
+            with_double_nan(f(mode.input(a)), [a, 0, 0])
         }),
         _ => each(ty, 1, move |[a, ..]| mode.output(f(mode.input(a)))),
     })

@@ -130,6 +130,21 @@ pub fn formula(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Form
         "sad" => Formula::vector(ty, three, move |a, b, c| {
             w.key(a).abs_diff(w.key(b)).wrapping_add(c)
         }),
+        "vabsdiff4" if (ty, modifiers.ty()?, modifiers.ty()?) == (U32, U32, U32) => {
+            let sums = modifiers.has("add");
+            Formula::scalar(ty, three, move |[a, b, c, _]| {
+                let differences =
+                    [0, 8, 16, 24].map(|shift| ((a >> shift) as u8).abs_diff((b >> shift) as u8));
+                if sums {
+                    differences
+                        .into_iter()
+                        .map(u64::from)
+                        .fold(c, u64::wrapping_add)
+                } else {
+                    u32::from_le_bytes(differences).into()
+                }
+            })
+        }
         "dp4a" | "dp2a" => dot_product(opcode, ty, modifiers)?,
         _ => return None,
     })

@@ -1,7 +1,7 @@
 //! What each arithmetic instruction computes, as a function of one lane's inputs.
 //!
 //! Where PTX leaves a result open, such as a NaN's bits or a division by zero, the result is the
-//! one that an H100 gives.
+//! one that an H200 gives.
 
 mod atomic;
 mod bits;
@@ -89,7 +89,7 @@ impl Formula {
             output,
             inputs,
             scalar(f),
-            if output.is_float() { 24 } else { 6 },
+            if output.is_float() { 32 } else { 10 },
         )
     }
 

@@ -276,7 +276,20 @@ impl Mode {
         } else if self.rectifies && value <= 0.0 {
             value = 0.0;
         }
-        self.format
-            .flush(self.format.encode(value, self.rounding), self.flushes)
+        let Self {
+            format, rounding, ..
+        } = *self;
+        let bits = format.encode(value, rounding);
+        // A result is flushed if it would be below the least normal with no limit on its exponent.
+        let least = 1 << format.fraction;
+        let is_tiny = || {
+            format.magnitude(bits) <= least
+                && format.magnitude(format.encode(2.0 * value, rounding)) < 2 * least
+        };
+        if self.flushes && is_tiny() {
+            bits & format.sign()
+        } else {
+            bits
+        }
     }
 }

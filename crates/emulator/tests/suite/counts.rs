@@ -18,6 +18,10 @@ fn count(access: &str, bytes: u32, indices: &[i32]) -> Counts {
         "shared_store" => ("big", format!("st.shared.{ty} [%d1], {values}")),
         "shared_atomic" if bytes == 4 => ("big", "atom.shared.add.u32 %r1, [%d1], %t".to_owned()),
         "shared_atomic" => ("big", "atom.shared.exch.b64 %d2, [%d1], %d1".to_owned()),
+        "shared_max" => ("big", "red.shared.max.u32 [%d1], %t".to_owned()),
+        "shared_cas" => ("big", "atom.shared.cas.b32 %r1, [%d1], %t, %t".to_owned()),
+        "shared_increment" => ("big", "atom.shared.add.u32 %r1, [%d1], 1".to_owned()),
+        "shared_float_add" => ("big", "atom.shared.add.f32 %r1, [%d1], 1.0".to_owned()),
         "global_store" => ("far", format!("st.global.{ty} [%d1], {values}")),
         "constant_load" => ("table", format!("ld.const.{ty} {values}, [%d1]")),
         _ => panic!("{access} is no kind of access"),
@@ -52,9 +56,10 @@ fn check_rows(table: &str) -> usize {
         let counted = match access {
             "shared_load" => counts.shared_load_wavefronts,
             "shared_store" => counts.shared_store_wavefronts,
-            "shared_atomic" => counts.shared_atomic_wavefronts,
+
             "global_store" => counts.global_store_sectors,
-            _ => counts.constant_requests,
+            "constant_load" => counts.constant_requests,
+            _ => counts.shared_atomic_wavefronts,
         };
         (counted.to_string() != expected).then(|| format!("{counted} for {row}"))
     };
@@ -66,6 +71,23 @@ fn check_rows(table: &str) -> usize {
 #[test]
 fn loads_and_sectors_match_an_h200() {
     assert!(check_rows(include_str!("../fixtures/h200-access-counts.csv")) > 100);
+}
+
+#[test]
+fn shared_stores_and_atomics_match_an_h200() {
+    assert!(check_rows(include_str!("../fixtures/h200-shared-writes.csv")) > 200);
+}
+
+#[test]
+fn increments_of_one_word_take_turns_if_their_results_are_used() {
+    let totals = run(
+        "atom.shared.add.u32 %r1, [tile], 1; st.u32 [%mine], %r1;",
+        1,
+        32,
+    )
+    .report
+    .totals;
+    assert_eq!(totals.shared_atomic_wavefronts, 32);
 }
 
 #[test]
