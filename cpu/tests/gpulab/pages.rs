@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::browser::ask;
-use crate::{Desk, assert_has};
+use crate::{Desk, assert_has, stdout};
 
 const HOSTILE: &str = "</script><img src=x onerror=alert(1)><!-- {json} &amp;";
 
@@ -27,6 +27,24 @@ fn a_page_holds_no_markup_of_the_users_and_no_links() {
     for absent in ["<img", "<b>", "<!--", "href=", "innerHTML"] {
         assert!(!page.contains(absent), "{absent}");
     }
+}
+
+#[test]
+fn a_line_table_cannot_put_other_files_on_the_page() {
+    let desk = Desk::new();
+    desk.write("notes.txt", "private words");
+    let ptx = include_str!("kernels.ptx").replace("    ld.global.f32", ".loc 1 1 1\nld.global.f32");
+    desk.write("kernels.ptx", ptx + ".file 1 \"notes.txt\"\n");
+    let run = desk.run(
+        1,
+        "inspect kernels.ptx scale --grid 1 --block 4 --arg f32[3] f32:2 --html page.html",
+    );
+    let shown = stdout(&run) + &String::from_utf8(desk.read("page.html")).unwrap();
+    assert_has(
+        &shown,
+        &["compiled from notes.txt:1:1", "ld.global.f32 %value"],
+    );
+    assert!(!shown.contains("private words"));
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn cost_of(line: &[&InstructionCounts], kind: CostKind, blocks: u64) -> Option<C
             if split * 4 < worst.counts.branches || split <= blocks {
                 return None;
             }
-            advice::divergence(split, worst.counts.branches)
+            advice::divergence(counts.divergent_branches, counts.branches)
         }
     };
     Some(Cost {

@@ -103,7 +103,7 @@ impl<'a> Reporter<'a> {
                 (Some(source), None) => notes.push(format!("{source}: {label}")),
                 (None, None) => notes.push(format!("PTX line {}: {label}", place.ptx_line)),
                 (Some(source), Some(shown)) if is_ptx(shown) => {
-                    notes.push(format!("compiled from {source}, which cannot be read"));
+                    notes.push(format!("compiled from {source}, which cannot be shown"));
                 }
                 _ => {}
             }

@@ -8,6 +8,10 @@ use serde::Serialize;
 
 /// The largest source file that is shown.
 const SOURCE_BYTES: u64 = 4 << 20;
+/// PTX can name any file, and a page gets passed around. So only source code is ever read.
+const SOURCE_EXTENSIONS: [&str; 12] = [
+    "rs", "cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "inl", "py",
+];
 
 /// A line of the user's source, or of the PTX where that has no line table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -28,10 +32,12 @@ pub struct Sources<'a> {
 }
 
 impl Sources<'_> {
-    /// The text of a file that a line table names, if it is an ordinary file of at most 4 MiB.
+    /// The text of a file that a line table names, if it is source code of at most 4 MiB.
     pub fn read(file: &str) -> Option<String> {
         let metadata = fs::metadata(file).ok()?;
-        if !metadata.is_file() || metadata.len() > SOURCE_BYTES {
+        let extension = Path::new(file).extension()?.to_ascii_lowercase();
+        let is_source = SOURCE_EXTENSIONS.iter().any(|known| extension == *known);
+        if !is_source || !metadata.is_file() || metadata.len() > SOURCE_BYTES {
             return None;
         }
         Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
