@@ -14,45 +14,54 @@ const LESSONS = {
   advised: "Read-mostly advice makes the prefetch duplicate the inputs, so the host keeps its copy.",
 };
 const CAUSES = { copy: "copied", fault: "page fault", neighbour: "taken along by the driver", prefetch: "prefetched", eviction: "evicted", handover: "handed over" };
-const WIDTH = 400, STRIP = 20, GAP = 30, PAGE_BYTES = 4096;
+const WIDTH = 400, STRIP = 26, GAP = 32, PAGE_BYTES = 4096;
 
 function size(bytes) {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
   return `${number(Math.round((10 * bytes) / 1024 ** power) / 10)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
-/** A buffer as two strips, the host's above the GPU's, with what moved in the gap between them. */
-function bufferPicture({ name, bytes, host, gpu, moves }, traffic) {
+/** A buffer as two strips, the GPU's above the host's, with what moved in the gap between them. */
+function bufferPicture(steps, index, column) {
+  const { traffic, buffers } = steps[index], { name, bytes, host, gpu, moves } = buffers[column];
+  const isOutput = name === "output";
+  // Where each side has a buffer of its own, one is pale until data reaches it. What a kernel wrote
+  // is what the next step copies back.
+  const copied = (last) => steps.slice(0, last + 1).flatMap((step) => step.buffers[column].moves.map((move) => move.range));
+  const filled = (side) => {
+    if (gpu?.kind !== "device" || (side === host && !isOutput)) return side.ranges;
+    return copied(side === gpu && isOutput ? index + 1 : index);
+  };
   const x = (byte) => (WIDTH * Math.min(byte, bytes)) / Math.max(bytes, 1);
   const box = ([first, end], y, height, attributes) => svg("rect", { x: x(first), y, width: Math.max(x(end) - x(first), 0.7), height, ...attributes });
   const pages = Math.ceil(bytes / PAGE_BYTES);
   const strip = (side, y, where) => side && svg("g", { class: `${where} ${side.kind}` },
     box([0, bytes], y, STRIP, { class: "empty" }),
     side.ranges.map((range) => box(range, y, STRIP, { class: "held" })),
+    filled(side).map((range) => box(range, y, STRIP, { class: "filled" })),
     pages <= 128 && Array.from({ length: Math.max(pages - 1, 0) }, (_, page) => x((page + 1) * PAGE_BYTES))
       .map((at) => svg("line", { x1: at, x2: at, y1: y, y2: y + STRIP })));
   const arrow = (middle, toGpu, name) => {
-    const [tail, tip] = toGpu ? [STRIP + 7, STRIP + GAP - 7] : [STRIP + GAP - 7, STRIP + 7], back = toGpu ? -6 : 6;
+    const [tail, tip] = toGpu ? [STRIP + GAP - 7, STRIP + 7] : [STRIP + 7, STRIP + GAP - 7], back = toGpu ? 6 : -6;
     return svg("path", { class: name, d: `M${middle} ${tail}V${tip}m-5 ${back}l5 ${-back}l5 ${back}` });
   };
   const bands = moves.map(({ range, to_gpu, cause }) => svg("g", { class: `move ${cause}` },
     svg("title", {}, `${size(range[1] - range[0])} to the ${to_gpu ? "GPU" : "host"}: ${CAUSES[cause] ?? cause}`),
     box(range, STRIP + 3, GAP - 6),
     x(range[1]) - x(range[0]) > 16 && arrow((x(range[0]) + x(range[1])) / 2, to_gpu, "arrow")));
-  const isOutput = name === "output";
   const inPlace = !gpu && (isOutput ? traffic.zero_copy_bytes_written : traffic.zero_copy_bytes_read) > 0;
   return svg("svg", { viewBox: `0 0 ${WIDTH} ${2 * STRIP + GAP}`, role: "img", "aria-label": name },
-    strip(host, 0, "host"), bands, strip(gpu, STRIP + GAP, "gpu"),
+    strip(gpu, 0, "gpu"), bands, strip(host, STRIP + GAP, "host"),
     inPlace && [[40, 120, 200, 280, 360].map((middle) => arrow(middle, !isOutput, "in-place")),
-      svg("text", { x: WIDTH / 2, y: STRIP + GAP + 14, "text-anchor": "middle", "font-size": 14 }, `${isOutput ? "written" : "read"} in place`)]);
+      svg("text", { x: WIDTH / 2, y: STRIP - 3, "text-anchor": "middle", "font-size": 14 }, `${isOutput ? "written" : "read"} in place`)]);
 }
 
 /** The traffic of some steps, in words. */
 function trafficLines(steps) {
   const total = (key) => sum(steps.map((step) => step.traffic[key]));
   const lines = [
-    total("bytes_to_device") && `↓ ${size(total("bytes_to_device"))} to the GPU, in ${counted(total("transfers_to_device"), "transfer")}`,
-    total("bytes_to_host") && `↑ ${size(total("bytes_to_host"))} to the host, in ${counted(total("transfers_to_host"), "transfer")}`,
+    total("bytes_to_device") && `↑ ${size(total("bytes_to_device"))} to the GPU, in ${counted(total("transfers_to_device"), "transfer")}`,
+    total("bytes_to_host") && `↓ ${size(total("bytes_to_host"))} to the host, in ${counted(total("transfers_to_host"), "transfer")}`,
     total("zero_copy_bytes_read") && `${size(total("zero_copy_bytes_read"))} read in place`,
     total("zero_copy_bytes_written") && `${size(total("zero_copy_bytes_written"))} written in place`,
     total("gpu_faults") && html("b", { class: "faults" }, counted(total("gpu_faults"), "GPU fault")),
@@ -66,8 +75,8 @@ function stepsCard({ steps }) {
     html("span", { class: "faint" }, `${size(bytes)}, ${[...new Set([host?.kind, gpu?.kind])].filter(Boolean).join(" and ")}`));
   const row = ({ title, traffic, buffers }, index) => html("div", { class: "step" },
     html("div", { class: "words" }, html("h2", {}, `${index + 1}. ${title}`), index > 0 && trafficLines([{ traffic }])),
-    html("div", { class: "sides faint" }, html("span", {}, "host"), html("span", {}, "GPU")),
-    buffers.map((buffer) => bufferPicture(buffer, traffic)));
+    html("div", { class: "sides faint" }, html("span", {}, "GPU"), html("span", {}, "host")),
+    buffers.map((_, column) => bufferPicture(steps, index, column)));
   return html("section", { class: "card", style: `--buffers:${steps[0].buffers.length}` },
     html("div", { class: "step heading" }, html("div", {}), html("div", {}), steps[0].buffers.map(heading)),
     steps.map(row),
@@ -91,6 +100,7 @@ function show(job, memory) {
     html("p", { class: "lesson" }, LESSONS[memory]),
     run.skipped ? html("p", { class: "card" }, `Skipped: ${run.skipped}.`) : stepsCard(run),
     html("footer", { class: "faint" }, key("host", "on the host"), key("gpu", "on the GPU"),
+      causes.has("copy") && key("gpu pale", "allocated, with no data yet"),
       [...causes].map((cause) => key(cause, CAUSES[cause] ?? cause)),
       html("span", {}, "A page is 4 KiB. Small managed buffers share a 2 MiB block, so a transfer can carry spare pages. ← and → change the memory.")),
   ]);

@@ -16,7 +16,10 @@ pub fn kernel(name: &str, data: &Value) -> String {
 
 /// The page of `unified_demo --html`. `assets/migration.js` says what `data` holds.
 pub fn migration(data: &Value) -> String {
-    let (style, script) = (include_str!("../assets/migration.css"), include_str!("../assets/migration.js"));
+    let (style, script) = (
+        include_str!("../assets/migration.css"),
+        include_str!("../assets/migration.js"),
+    );
     page("Where the pages are", style, script, data)
 }
 
