@@ -27,12 +27,16 @@ const RUSTC_FLAGS: [&str; 8] = [
 ];
 
 pub fn answer(tools: &Tools, arguments: &[String]) -> Result<(), Error> {
-    let built = build(tools, arguments);
-    // `cuda_builder` takes the last such line, and panics where there is none.
-    let filenames: Vec<_> = built.iter().map(|ptx| ptx.to_string_lossy()).collect();
-    let artifact = json!({"reason": "compiler-artifact", "filenames": filenames});
-    println!("{artifact}");
-    built.map(drop)
+    // `cuda_builder` takes the last such line. It panics where there is none, even after an error.
+    let announce = |filenames: &[&str]| {
+        println!(
+            "{}",
+            json!({"reason": "compiler-artifact", "filenames": filenames})
+        );
+    };
+    announce(&[]);
+    announce(&[&build(tools, arguments)?.to_string_lossy()]);
+    Ok(())
 }
 
 fn build(tools: &Tools, arguments: &[String]) -> Result<PathBuf, Error> {
@@ -91,6 +95,10 @@ fn compile(tools: &Tools, options: &Options, rust_sources: &Path) -> Result<Path
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_sources)
         .env(port::VERSION_VARIABLE, port::version())
+        .env(
+            port::PROJECT_VARIABLE,
+            fingerprint(&env::current_dir().ok()),
+        )
         .stderr(Stdio::inherit())
         .output()
         .map_err(Error::io("run", "cargo"))?;

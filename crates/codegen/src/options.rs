@@ -1,6 +1,6 @@
 //! `CudaBuilder`'s options, read back from the cargo arguments and rustc flags that carry them.
 //! Each is honoured or refused by name. All but `release` act at the link, so changing one
-//! recompiles nothing.
+//! does not compile `core` again.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -2,12 +2,10 @@
 
 use crate::options::Options;
 
-/// What every link starts from: the `__nvvm_*` functions, and the two that `%` on floats becomes.
+/// What every link starts from: the `__nvvm_*` functions.
 pub fn prelude(options: &Options) -> String {
     let mut ir = format!(
-        "declare float @__nv_fmodf(float, float)\n\
-         declare double @__nv_fmod(double, double)\n\
-         !llvm.module.flags = !{{!0}}\n\
+        "!llvm.module.flags = !{{!0}}\n\
          !0 = !{{i32 4, !\"nvvm-reflect-ftz\", i32 {}}}\n",
         u8::from(options.flush_subnormals)
     );

@@ -32,7 +32,7 @@ fn prepare_instructions(instructions: &[Value], contract: bool) {
         match instruction.opcode() {
             Opcode::FloatAddOrMultiply if contract => instruction.allow_contraction(),
             Opcode::Call => {
-                if instruction.calls_assembly() || !instruction.calls_intrinsic() {
+                if !instruction.calls_intrinsic() {
                     instruction.add_call_attribute("convergent");
                 }
                 // Each panic keeps a trap of its own, so that the line table can say which it was.

@@ -5,7 +5,7 @@ use std::fs;
 
 use super::builtins;
 use crate::Error;
-use crate::llvm::{Linkage, Machine, Module, Opcode, Value};
+use crate::llvm::{Linkage, Machine, Module, Value};
 use crate::options::Options;
 
 const LIBDEVICE_PREFIX: &str = "__nv_";
@@ -20,7 +20,6 @@ pub fn portable_name(symbol: &str) -> String {
 }
 
 pub fn resolve(module: &Module, machine: &Machine, options: &Options) -> Result<(), Error> {
-    call_fmod_for_remainders(module);
     let libm = if options.override_libm {
         libm_functions(module)
     } else {
@@ -91,23 +90,6 @@ fn libm_functions(module: &Module) -> Vec<(Value, String)> {
         .into_iter()
         .filter_map(with_twin)
         .collect()
-}
-
-/// LLVM computes `x % y` as `x - y * trunc(x / y)` here, which is wrong for large quotients.
-fn call_fmod_for_remainders(module: &Module) {
-    let (single, double) = (module.function("__nv_fmodf"), module.function("__nv_fmod"));
-    for instruction in module.functions().into_iter().flat_map(Value::instructions) {
-        if instruction.opcode() == Opcode::FloatRemainder {
-            let fmod = match instruction.float_bits() {
-                Some(32) => single,
-                Some(64) => double,
-                _ => None,
-            };
-            if let Some(fmod) = fmod {
-                instruction.replace_with_call(fmod);
-            }
-        }
-    }
 }
 
 fn libdevice() -> Result<Option<Module>, Error> {

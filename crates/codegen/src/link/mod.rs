@@ -5,6 +5,7 @@ mod builtins;
 mod functions;
 mod lines;
 mod maths;
+mod software;
 mod statics;
 
 use std::collections::HashSet;
@@ -37,10 +38,11 @@ const NEEDS_ARCHITECTURE: [(u32, &[&str]); 2] = [
 pub fn link(llvm: &Path, archive: &[u8], options: &Options, output: &Path) -> Result<(), Error> {
     llvm::load(llvm, &llvm_flags(options))?;
     let machine = Machine::new(options.architecture, !options.unoptimised)?;
-    let module = Module::from_ir(&builtins::prelude(options))?;
+    let module = Module::from_ir(&(builtins::prelude(options) + &software::declarations()))?;
     machine.adopt(&module);
 
     archive::link_needed_members(&module, archive)?;
+    software::replace_with_calls(&module);
     maths::resolve(&module, &machine, options)?;
     keep_only_exports(&module);
     machine.run(&module, "globaldce")?;

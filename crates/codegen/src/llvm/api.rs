@@ -84,7 +84,7 @@ functions! {
     LLVMTypeOf(Ref) -> Ref;
     LLVMGlobalGetValueType(Ref) -> Ref;
     LLVMGetGlobalParent(Ref) -> Ref;
-    LLVMGetTypeKind(Ref) -> c_int;
+    LLVMPrintTypeToString(Ref) -> Text;
     LLVMGetPointerAddressSpace(Ref) -> c_uint;
     LLVMIntTypeInContext(Ref, c_uint) -> Ref;
     LLVMArrayType2(Ref, u64) -> Ref;
@@ -110,7 +110,6 @@ functions! {
     LLVMGetUser(Ref) -> Ref;
     LLVMGetOperand(Ref, c_uint) -> Ref;
     LLVMIsAInstruction(Ref) -> Ref;
-    LLVMIsAInlineAsm(Ref) -> Ref;
     LLVMGetFunctionCallConv(Ref) -> c_uint;
     LLVMGetEnumAttributeKindForName(*const u8, usize) -> c_uint;
     LLVMCreateEnumAttribute(Ref, c_uint, u64) -> Ref;
@@ -144,6 +143,7 @@ functions! {
     LLVMDILocationGetScope(Ref) -> Ref;
     LLVMDILocationGetInlinedAt(Ref) -> Ref;
     LLVMDIScopeGetFile(Ref) -> Ref;
+    LLVMDIFileGetDirectory(Ref, *mut c_uint) -> Text;
     LLVMDIFileGetFilename(Ref, *mut c_uint) -> Text;
 }
 

@@ -1,5 +1,7 @@
 //! An LLVM value: a function, a static or an instruction. Each group of methods is for one kind.
 
+use std::path::Path;
+
 use super::api::{Ref, bytes, c, context, list, llvm, text};
 use super::module::llvm_int;
 
@@ -20,6 +22,10 @@ pub enum Opcode {
     Unreachable,
     FloatAddOrMultiply,
     FloatRemainder,
+    FloatToUnsigned,
+    FloatToSigned,
+    UnsignedToFloat,
+    SignedToFloat,
     Call,
     Other,
 }
@@ -125,11 +131,11 @@ impl Value {
     }
 
     /// Replaces this static with one in another address space. One that is only declared becomes
-    /// an array of unknown length.
+    /// an array of unknown length, aligned for any access.
     pub fn move_to_space(self, space: u32) -> Self {
-        let contents = match self.is_defined() {
-            true => llvm!(LLVMGlobalGetValueType(self.0)),
-            false => llvm!(LLVMArrayType2(llvm_int(8), 0)),
+        let (contents, alignment) = match self.is_defined() {
+            true => (llvm!(LLVMGlobalGetValueType(self.0)), self.alignment()),
+            false => (llvm!(LLVMArrayType2(llvm_int(8), 0)), 16),
         };
         let module = llvm!(LLVMGetGlobalParent(self.0));
         let moved = llvm!(LLVMAddGlobalInAddressSpace(
@@ -144,7 +150,7 @@ impl Value {
         );
         llvm!(LLVMSetInitializer(moved, value));
         llvm!(LLVMSetLinkage(moved, linkage));
-        llvm!(LLVMSetAlignment(moved, self.alignment()));
+        llvm!(LLVMSetAlignment(moved, alignment));
         let generic = llvm!(LLVMTypeOf(self.0));
         self.replace_uses_with(Self(llvm!(LLVMConstAddrSpaceCast(moved, generic))));
         let name = self.name();
@@ -209,30 +215,34 @@ impl Value {
             7 => Opcode::Unreachable,
             9 | 11 | 13 => Opcode::FloatAddOrMultiply,
             19 => Opcode::FloatRemainder,
+            33 => Opcode::FloatToUnsigned,
+            34 => Opcode::FloatToSigned,
+            35 => Opcode::UnsignedToFloat,
+            36 => Opcode::SignedToFloat,
+            // Rust's `as` saturates, which LLVM writes as a call.
+            45 if self.callee().name().starts_with("llvm.fptoui.sat") => Opcode::FloatToUnsigned,
+            45 if self.callee().name().starts_with("llvm.fptosi.sat") => Opcode::FloatToSigned,
             45 => Opcode::Call,
             _ => Opcode::Other,
         }
     }
 
-    /// The width of the result, where it is an `f32` or an `f64`.
-    pub fn float_bits(self) -> Option<u32> {
-        let result = llvm!(LLVMTypeOf(self.0));
-        match llvm!(LLVMGetTypeKind(result)) {
-            2 => Some(32),
-            3 => Some(64),
-            _ => None,
-        }
+    pub fn operand(self, position: usize) -> Self {
+        Self(llvm!(LLVMGetOperand(self.0, position as u32)))
     }
 
-    pub fn calls_assembly(self) -> bool {
-        let callee = llvm!(LLVMGetCalledValue(self.0));
-        !llvm!(LLVMIsAInlineAsm(callee)).is_null()
+    /// The type of the result, as LLVM IR writes it.
+    pub fn type_name(self) -> String {
+        let result = llvm!(LLVMTypeOf(self.0));
+        text(llvm!(LLVMPrintTypeToString(result)))
+    }
+
+    fn callee(self) -> Self {
+        Self(llvm!(LLVMGetCalledValue(self.0)))
     }
 
     pub fn calls_intrinsic(self) -> bool {
-        Self(llvm!(LLVMGetCalledValue(self.0)))
-            .name()
-            .starts_with("llvm.")
+        self.callee().name().starts_with("llvm.")
     }
 
     pub fn add_call_attribute(self, name: &str) {
@@ -250,15 +260,17 @@ impl Value {
         llvm!(LLVMSetFastMathFlags(self.0, flags | CONTRACT));
     }
 
-    /// Replaces this instruction, which has two operands, with a call of `function` on them.
-    pub fn replace_with_call(self, function: Self) {
+    /// Replaces this instruction with a call of `function` on its first `count` operands.
+    pub fn replace_with_call(self, function: Self, count: usize) {
         let builder = llvm!(LLVMCreateBuilderInContext(context()));
         llvm!(LLVMPositionBuilderBefore(builder, self.0));
-        let operands = [0, 1].map(|position| llvm!(LLVMGetOperand(self.0, position)));
+        let operands: Vec<Ref> = (0..count)
+            .map(|position| self.operand(position).0)
+            .collect();
         let signature = llvm!(LLVMGlobalGetValueType(function.0));
-        let (operands, name) = (operands.as_ptr(), c"".as_ptr());
+        let (operands, count, name) = (operands.as_ptr(), count as u32, c"".as_ptr());
         let call = llvm!(LLVMBuildCall2(
-            builder, signature, function.0, operands, 2, name
+            builder, signature, function.0, operands, count, name
         ));
         self.replace_uses_with(Self(call));
         llvm!(LLVMInstructionEraseFromParent(self.0));
@@ -289,8 +301,13 @@ impl Location {
     pub fn file(self) -> String {
         let scope = llvm!(LLVMDILocationGetScope(self.0));
         let file = llvm!(LLVMDIScopeGetFile(scope));
-        let mut length = 0;
-        let start = llvm!(LLVMDIFileGetFilename(file, &mut length));
-        String::from_utf8_lossy(&bytes(start, length as usize)).into_owned()
+        let (mut folder_length, mut name_length) = (0, 0);
+        let folder = llvm!(LLVMDIFileGetDirectory(file, &mut folder_length));
+        let name = llvm!(LLVMDIFileGetFilename(file, &mut name_length));
+        let [folder, name] =
+            [(folder, folder_length), (name, name_length)].map(|(start, length)| {
+                String::from_utf8_lossy(&bytes(start, length as usize)).into_owned()
+            });
+        Path::new(&folder).join(name).to_string_lossy().into_owned()
     }
 }

@@ -5,7 +5,9 @@
 
 mod edits;
 
-use std::fs;
+use std::env;
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::{self, Command};
 
@@ -15,6 +17,9 @@ use edits::{CUDA_STD, CUDA_STD_MACROS, Port};
 
 /// Each patched crate reads this variable, so cargo compiles it again when the port changes.
 pub const VERSION_VARIABLE: &str = "GPULAB_PORT_VERSION";
+
+/// Tells apart the projects that share a cache.
+pub const PROJECT_VARIABLE: &str = "GPULAB_PROJECT";
 
 pub fn version() -> String {
     fingerprint(&[&CUDA_STD, &CUDA_STD_MACROS])
@@ -36,7 +41,35 @@ pub fn wrap_rustc(cache: &Path, mut command: Vec<String>) -> Result<(), Error> {
         .args(&command[1..])
         .status()
         .map_err(Error::io("run", &command[0]))?;
+    if status.success() {
+        tie_to_project(&command)?;
+    }
     process::exit(status.code().unwrap_or(1))
+}
+
+/// Cargo knows a workspace's own crates by relative paths and dates. Where projects share a cache,
+/// one project's `gpu` would pass for another's, so each also depends on [`PROJECT_VARIABLE`].
+fn tie_to_project(command: &[String]) -> Result<(), Error> {
+    let is_relative = |argument: &String| argument.ends_with(".rs") && !argument.starts_with('/');
+    let (Some(folder), Some(name), true) = (
+        value_after(command, "--out-dir"),
+        value_after(command, "--crate-name"),
+        command.iter().any(is_relative),
+    ) else {
+        return Ok(());
+    };
+    let suffix = command
+        .iter()
+        .find_map(|argument| argument.strip_prefix("extra-filename="));
+    let path = Path::new(folder).join(format!("{name}{}.d", suffix.unwrap_or_default()));
+    let project = env::var(PROJECT_VARIABLE).unwrap_or_default();
+    match File::options().append(true).open(&path) {
+        Ok(mut file) => writeln!(file, "\n# env-dep:{PROJECT_VARIABLE}={project}"),
+        // Build scripts probe the compiler through this wrapper too, and ask for no such file.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    }
+    .map_err(Error::io("write", &path))
 }
 
 fn value_after<'a>(command: &'a [String], flag: &str) -> Option<&'a str> {
