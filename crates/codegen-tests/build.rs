@@ -1,0 +1,18 @@
+//! Compiles the test kernels as on a machine with no toolkit.
+
+use std::env;
+use std::path::PathBuf;
+
+use cuda_builder::{CudaBuilder, CudaBuilderError, NvvmArch};
+
+fn main() -> Result<(), CudaBuilderError> {
+    rustc_codegen_nvvm::install();
+    // SAFETY: a build script has one thread.
+    unsafe { env::set_var("CUDA_PATH", "no toolkit") };
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    CudaBuilder::new("kernels")
+        .arch(NvvmArch::Compute75)
+        .copy_to(out_dir.join("kernels.ptx"))
+        .build()?;
+    Ok(())
+}
