@@ -85,8 +85,14 @@ pub fn transpose(matrix: &[f32], rows: usize, columns: usize) -> Vec<f32> {
 
 /// What to put in an output before a run: wrong in every bit of every element.
 pub fn poison<T: Element>(expected: &[T]) -> Vec<T> {
-    expected
-        .iter()
-        .map(|value| T::from_bits(!value.to_bits()))
-        .collect()
+    let mut output = vec![T::ZERO; expected.len()];
+    poison_into(&mut output, expected);
+    output
+}
+
+/// [`poison`] in place.
+pub fn poison_into<T: Element>(output: &mut [T], expected: &[T]) {
+    for (element, right) in output.iter_mut().zip(expected) {
+        *element = T::from_bits(!right.to_bits());
+    }
 }

@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use bytemuck::Pod;
 use cust::memory::{DeviceBuffer, DeviceCopy, LockedBuffer, UnifiedBuffer};
 
 use crate::{Error, Result};
@@ -107,11 +108,19 @@ impl<'a, T> Input<'a, T> {
     }
 }
 
-impl<'a> Input<'a, i32> {
-    /// The same bits as `u32`.
-    pub fn cast_unsigned(self) -> Input<'a, u32> {
-        // SAFETY: the two types have one size, and any bits are valid in both.
+impl<'a, T: Pod> Input<'a, T> {
+    /// The same bits as another type of the same size, such as `u32` for `i32`.
+    pub fn cast<U: Pod>(self) -> Input<'a, U> {
+        const { assert!(size_of::<T>() == size_of::<U>() && align_of::<T>() == align_of::<U>()) };
+        // SAFETY: the two types have one layout, and any bits are valid in both.
         unsafe { Input::from_raw(self.address, self.len) }
+    }
+}
+
+impl<'a, T: Pod> Output<'a, T> {
+    /// As [`Input::cast`].
+    pub fn cast<U: Pod>(self) -> Output<'a, U> {
+        Output(self.0.cast())
     }
 }
 

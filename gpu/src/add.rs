@@ -60,7 +60,7 @@ unsafe fn add_four<T: Element>(a: &[T], b: &[T], c: *mut T) {
         *c.add(first).cast() = sums;
     } else {
         // The ragged end, or slices that start between vectors.
-        for i in (first..first + 4).filter(|&i| i < len) {
+        for i in first..len.min(first + 4) {
             *c.add(i) = (*a.add(i)).plus(*b.add(i));
         }
     }

@@ -100,7 +100,7 @@ unsafe fn look_up_four(keys: &[u32], out: *mut i32, entry: impl Fn(usize) -> i32
         *out.add(first).cast() = IVec4::from(four.to_array().map(|key| entry(slot(key))));
     } else {
         // The ragged end, or slices that start between vectors.
-        for i in (first..first + 4).filter(|&i| i < keys.len()) {
+        for i in first..keys.len().min(first + 4) {
             *out.add(i) = entry(slot(keys[i]));
         }
     }

@@ -50,6 +50,11 @@ impl Sum {
             Self::Tuned => "sum_tuned",
         }
     }
+
+    /// The tuned kernel's name for either type.
+    pub fn tuned_kernel<T: Number>() -> String {
+        format!("{}{}", Self::Tuned.kernel(), T::SUFFIX)
+    }
 }
 
 impl<'a> Queue<'a> {
@@ -62,7 +67,7 @@ impl<'a> Queue<'a> {
     ) -> Result<()> {
         let (values, total) = (values.into(), total.into());
         total.check(1, &[values])?;
-        let name = format!("{}{}", Sum::Tuned.kernel(), T::SUFFIX);
+        let name = Sum::tuned_kernel::<T>();
         let (kernel, stream) = (self.gpu.module.get_function(name)?, self.stream());
 
         let threads = sum_tuned::THREADS as u32;
