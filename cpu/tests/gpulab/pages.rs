@@ -1,9 +1,10 @@
 //! The HTML pages, as a browser shows them.
 
+use assert_cmd::Command;
 use serde_json::json;
 
 use crate::browser::ask;
-use crate::{Desk, assert_has, stdout};
+use crate::{Desk, assert_has, stderr, stdout};
 
 const HOSTILE: &str = "</script><img src=x onerror=alert(1)><!-- {json} &amp;";
 
@@ -77,6 +78,67 @@ fn choosing_a_line_draws_its_lanes_and_its_ptx() {
             [32, 0, 0, 32, "32 requests", "ld.const.u32"],
             [32, 32, 4, 0, "8 wavefronts", "st.shared.u32"],
             "ld.shared.u32 %value, [%at];",
+        ])
+    );
+}
+
+fn demo(desk: &Desk, words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_unified_demo"));
+    command
+        .args(words.split(' '))
+        .current_dir(desk.path())
+        .env_remove("GPULAB_MANAGED");
+    command
+}
+
+#[test]
+fn drawing_the_pages_changes_no_count_and_uses_no_real_gpu() {
+    let (desk, card) = (Desk::new(), mock_libcuda::Mock::new());
+    for elements in [0, 1, 5000] {
+        let words = format!("--elements {elements} --json");
+        let plain = demo(&desk, &format!("{words} --device emulated"))
+            .assert()
+            .success();
+        let drawn = demo(&desk, &format!("{words} --html page.html"))
+            .envs(card.env())
+            .assert()
+            .success();
+        assert_eq!(stdout(&plain), stdout(&drawn));
+    }
+    assert_eq!(card.calls(), [""; 0]);
+    let refused = demo(&desk, "--device gpu --html other.html")
+        .envs(card.env())
+        .assert()
+        .code(2);
+    assert_has(&stderr(&refused), &["needs the emulated device"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn each_step_shows_where_the_pages_are() {
+    let desk = Desk::new();
+    demo(&desk, "--elements 2^19 --html page.html")
+        .assert()
+        .success();
+    // For each step and buffer: H if the host holds pages, G if the GPU does, and * if some moved.
+    let question = "
+        const press = (name) => all('nav button').find((button) => button.textContent === name).click();
+        const marks = { '.host .held': 'H', '.gpu .held': 'G', '.move': '*' };
+        const state = (svg) => Object.keys(marks).map((part) => svg.querySelector(part) ? marks[part] : '').join('');
+        const look = (memory) => {
+            press(memory);
+            return all('.step:not(.heading)').map((step) => [...step.querySelectorAll('svg')].map(state).join(' '));
+        };
+        press('lookup');
+        return ['pinned', 'zero-copy', 'managed', 'prefetched', 'advised'].map(look);";
+    assert_eq!(
+        ask(&desk, "page.html", question),
+        json!([
+            ["HG HG", "HG* HG", "HG HG", "HG HG*", "HG HG"],
+            ["H H", "H H", "H H"],
+            ["H H", "G* G*", "G H*"],
+            ["H H", "G* G*", "G G", "G H*", "G H"],
+            ["H H", "HG* G*", "HG G", "HG H*", "HG H"],
         ])
     );
 }

@@ -8,8 +8,10 @@ mod memory;
 mod meter;
 mod print;
 mod report;
+mod timeline;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
@@ -46,6 +48,10 @@ struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+
+    /// Also write a page that draws where the buffers' pages are. It selects the emulated device
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -72,7 +78,10 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<Report> {
-    let mut gpu = Gpu::open(arguments.device)?;
+    let mut gpu = Gpu::open(match arguments.html {
+        Some(_) => Some(timeline::device(arguments.device)?),
+        None => arguments.device,
+    })?;
     // An add has three arrays of 4 bytes on the device, and up to eight on the host. The emulated
     // device keeps its own, and what it checks them with, on the host too.
     let (default_elements, host_bytes_each) = match gpu.kind() {
@@ -86,7 +95,7 @@ fn run(arguments: &Arguments) -> Result<Report> {
     let table = random.table();
     gpu.set_table(&table)?;
 
-    let mut runs = Vec::new();
+    let (mut runs, mut timelines) = (Vec::new(), Vec::new());
     for task in Task::ALL {
         let job = Job::new(task, elements, &table, &mut random);
         if gpu.kind() == Kind::Gpu {
@@ -96,8 +105,14 @@ fn run(arguments: &Arguments) -> Result<Report> {
         for memory in Memory::value_variants() {
             if arguments.memory.is_empty() || arguments.memory.contains(memory) {
                 runs.push(memory.run(&gpu, &job)?);
+                if arguments.html.is_some() {
+                    timelines.push(timeline::record(&gpu, &job, *memory)?);
+                }
             }
         }
+    }
+    if let Some(file) = &arguments.html {
+        timeline::write_page(file, elements, &timelines)?;
     }
     Ok(Report {
         device: DeviceInfo {

@@ -1,7 +1,8 @@
 //! One job over each kind of memory.
 //!
 //! Each function starts with the inputs on the host and a poisoned output, and measures from there
-//! until the host has the result. Allocating and filling are not measured.
+//! until the host has the result. Allocating and filling are not measured. `watch` only
+//! tells `--html` which buffers to draw.
 
 use clap::ValueEnum;
 use cpu::data::poison;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use crate::job::Job;
 use crate::meter::Meter;
 use crate::report::{Outcome, Run};
+use crate::timeline::watch;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -52,6 +54,8 @@ fn pageable(gpu: &Gpu, job: &Job) -> Result<Outcome> {
     let mut device_inputs = each_input(job, |input| DeviceBuffer::zeroed(input.len()))?;
     let mut device_output = DeviceBuffer::from_slice(&result)?;
 
+    watch(&job.inputs, &result);
+    watch(&device_inputs, &device_output);
     let meter = Meter::start(gpu, job.bytes());
     for (device_input, input) in device_inputs.iter_mut().zip(&job.inputs) {
         device_input.copy_from(input)?;
@@ -69,6 +73,8 @@ fn pinned(gpu: &Gpu, job: &Job) -> Result<Outcome> {
     let mut device_inputs = each_input(job, |input| DeviceBuffer::zeroed(input.len()))?;
     let mut device_output = DeviceBuffer::from_slice(&result)?;
 
+    watch(&host_inputs, &result);
+    watch(&device_inputs, &device_output);
     let meter = Meter::start(gpu, job.bytes());
     gpu.run(|queue| {
         let mut inputs = Vec::new();
@@ -95,6 +101,8 @@ fn overlapped(gpu: &Gpu, job: &Job) -> Result<Outcome> {
     let mut device_inputs = each_input(job, |input| DeviceBuffer::zeroed(input.len()))?;
     let mut device_output = DeviceBuffer::from_slice(&result)?;
 
+    watch(&host_inputs, &result);
+    watch(&device_inputs, &device_output);
     let meter = Meter::start(gpu, job.bytes());
     gpu.run_overlapped(|queues| {
         let staging: Vec<Output<i32>> = device_inputs.iter_mut().map(Output::from).collect();
@@ -120,6 +128,7 @@ fn zero_copy(gpu: &Gpu, job: &Job) -> Result<Outcome> {
     let host_inputs = each_input(job, LockedBuffer::from_slice)?;
     let mut result = LockedBuffer::from_slice(&poison(&job.expected))?;
 
+    watch(&host_inputs, &result);
     let meter = Meter::start(gpu, job.bytes());
     let (inputs, output) = (views(&host_inputs), Output::from(&mut result));
     gpu.run(|queue| meter.kernel(queue, || job.launch(queue, &inputs, output)))?;
@@ -134,6 +143,7 @@ fn managed(gpu: &Gpu, job: &Job, memory: Memory) -> Result<Outcome> {
     // cust would hand the driver an empty buffer's dangling pointer.
     let prefetch = memory != Memory::Managed && !inputs[0].is_empty();
 
+    watch(&inputs, &result);
     let meter = Meter::start(gpu, job.bytes());
     if prefetch {
         if memory == Memory::Advised {

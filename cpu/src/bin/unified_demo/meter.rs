@@ -10,6 +10,7 @@ use driver::Kind;
 use driver::emulated::take_activity;
 
 use crate::report::{Cost, Outcome, Status};
+use crate::timeline;
 
 const ELEMENTS_PER_PAGE: usize = 4096 / size_of::<i32>();
 
@@ -28,6 +29,7 @@ impl Meter {
         if gpu.kind() == Kind::Emulated {
             take_activity();
         }
+        timeline::step(Some("The host fills the inputs"));
         Self {
             kind: gpu.kind(),
             bytes,
@@ -50,15 +52,18 @@ impl Meter {
             Event::new(EventFlags::DEFAULT)?,
             Event::new(EventFlags::DEFAULT)?,
         ];
+        timeline::step(None);
         before.record(queue.stream())?;
         launch()?;
         after.record(queue.stream())?;
         self.kernels.borrow_mut().push([before, after]);
+        timeline::step(Some("The kernel runs"));
         Ok(())
     }
 
     /// Stops measuring once the host has touched every page of `result`, and then checks it.
     pub fn finish(self, result: &[i32], expected: &[i32]) -> Result<Outcome> {
+        timeline::step(None);
         // Managed pages come back only when they are touched, and that belongs to their cost.
         for element in result
             .iter()
@@ -67,6 +72,7 @@ impl Meter {
         {
             black_box(*element);
         }
+        timeline::step(Some("The host reads the result"));
         let elapsed = self
             .started
             .map(|started| started.elapsed().as_secs_f64() * 1e6);
