@@ -1,5 +1,6 @@
 //! `gpulab new`: a project that stands alone. If any of its files exists, nothing is written.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,7 +13,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     scaffold::Files::project().write_all(&args.folder)?;
-    println!(
+    writeln!(
+        io::stdout(),
         "Made a project in {}. Its kernel is in gpu/src/lib.rs. In that folder, try:
 
   cargo run
@@ -21,6 +23,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 The first build takes a few minutes, and later ones a few seconds.",
         args.folder.display()
-    );
+    )?;
     Ok(ExitCode::SUCCESS)
 }

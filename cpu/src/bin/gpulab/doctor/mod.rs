@@ -5,6 +5,7 @@
 mod gpu;
 mod tools;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -104,11 +105,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         state,
     });
 
-    if args.json {
-        println!("{:#}", serde_json::json!({ "checks": checks }));
-    } else {
-        println!("{}", describe(&checks));
-    }
+    let text = match args.json {
+        true => format!("{:#}", serde_json::json!({ "checks": checks })),
+        false => describe(&checks),
+    };
+    writeln!(io::stdout(), "{text}")?;
     Ok(ExitCode::from(u8::from(has(&checks, Status::Broken))))
 }
 
