@@ -55,6 +55,39 @@ fn a_new_projects_kernel_is_explained_as_it_is_edited() {
 }
 
 #[test]
+fn structs_wide_integers_and_symbols_reach_a_rust_kernel() {
+    let desk = Desk::new();
+    desk.run(0, "new .");
+    desk.write(
+        "gpu/src/lib.rs",
+        "#![no_std]
+        use cuda_std::{address_space, kernel};
+        use glam::Vec4;
+
+        #[no_mangle]
+        #[address_space(constant)]
+        static mut OFFSET: f32 = 0.0;
+
+        #[kernel]
+        pub unsafe fn mix(points: &[Vec4], flip: bool, by: Vec4, wide: u128, dots: *mut f32, high: *mut u64) {
+            let sign = if flip { -1.0 } else { 1.0 };
+            *dots = sign * points[points.len() - 1].dot(by) + OFFSET;
+            *high = (wide >> 64) as u64;
+        }",
+    );
+    let launch = "inspect gpu mix --grid 1 --block 1 --json --symbol OFFSET=f32:0.5 --arg";
+    let rest = "bool:true {f32:1,f32:0,f32:0,f32:10} u128:0x7_0000_0000_0000_0001 f32[1] u64[1]";
+    let run = desk
+        .run(0, &format!("{launch} f32[8]:iota usize:2 {rest}"))
+        .stderr("");
+    assert_eq!(json(&run)["buffers"][1], json!([-73.5]));
+    assert_eq!(json(&run)["buffers"][2], json!([7]));
+
+    let miscounted = desk.run(1, &format!("{launch} &f32[8]:iota {rest}"));
+    assert_has(&stderr(&miscounted), &["a length that counts f32 values"]);
+}
+
+#[test]
 #[ignore = "needs nvcc"]
 fn a_cuda_kernel_is_found_by_its_plain_name_under_any_path() {
     let desk = Desk::new();

@@ -10,6 +10,8 @@ use crate::spec::Shape;
 use crate::{Argument, Element, Result, Spec, error};
 
 const ADDRESS_BYTES: usize = 8;
+const SLICE_HINT: &str =
+    ". A Rust slice is a pointer and a length; pass both with a leading &, as in '&f32[256]'";
 
 /// A kernel's name and parameters. It displays as it was declared, or else as the PTX has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -179,23 +181,19 @@ impl Signature {
                         "{argument} does not fit `{text}`: {misfit}"
                     )));
                 }
-                if let (
-                    Part::Address(given, _),
-                    Role::Pointer(Some(wanted)) | Role::Slice(Some(wanted)),
-                ) = (part, parameter.declared.role)
-                    && (given.bytes(), given.is_float()) != (wanted.bytes(), wanted.is_float())
-                {
-                    warnings.push(format!(
-                        "{argument} holds {given}, and the kernel will take its bytes as {wanted}"
-                    ));
-                }
+                let doubt = parameter.doubt(&part);
+                warnings.extend(doubt.map(|doubt| format!("{argument} {doubt}")));
             }
         }
         match parameters.next() {
             Some(missing) => Err(refuse(format!(
-                "too few arguments: none is given for `{}`. A Rust slice is a pointer and a \
-                 length; pass both with a leading &, as in '&f32[256]'",
-                missing.declared.text
+                "too few arguments: none is given for `{}`{}",
+                missing.declared.text,
+                if self.parameters.iter().any(Parameter::may_be_a_length) {
+                    SLICE_HINT
+                } else {
+                    ""
+                }
             ))),
             None => Ok(warnings),
         }
@@ -267,6 +265,30 @@ impl fmt::Display for Signature {
 }
 
 impl Parameter {
+    /// Whether it could be the second half of a slice, which has no name of its own.
+    fn may_be_a_length(&self) -> bool {
+        self.bytes == ADDRESS_BYTES && self.declared.name.is_none()
+    }
+
+    /// Why `part` is probably a mistake here, though it fits.
+    fn doubt(&self, part: &Part) -> Option<String> {
+        match (part, self.declared.role) {
+            (Part::Address(given, _), Role::Pointer(Some(wanted)) | Role::Slice(Some(wanted)))
+                if (given.bytes(), given.is_float()) != (wanted.bytes(), wanted.is_float()) =>
+            {
+                Some(format!(
+                    "holds {given}, and the kernel will take its bytes as {wanted}"
+                ))
+            }
+            (Part::Address(given, true), Role::Slice(None)) => Some(format!(
+                "gives `{}` a length that counts {given} values. If its elements are larger, drop \
+                 the `&` and pass their number after it, as in usize:256",
+                self.declared.text
+            )),
+            _ => None,
+        }
+    }
+
     /// Why `part` cannot go here, if it cannot.
     fn misfit(&self, part: &Part) -> Option<String> {
         let role = self.declared.role;
