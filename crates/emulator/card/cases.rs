@@ -23,6 +23,7 @@ const FORMS: &[(&str, &str)] = &[
     ("mul24.{lo,hi}.{u,s}32", "1 1 1"),
     ("mad24.{lo,hi}.{u,s}32", "1 1 1 1"),
     ("{dp4a,dp2a.lo,dp2a.hi}.{u,s}32.{u,s}32", "1 1 1 1"),
+    ("vabsdiff4.u32.u32.u32{,.add}", "1 1 1 1"),
     ("{abs,neg}.s{16,32,64}", "1 1"),
     ("{and,or,xor}.{pred,b16,b32,b64}", "1 1 1"),
     ("{not,mov}.{pred,b16,b32,b64}", "1 1"),

@@ -28,7 +28,7 @@ impl Random {
 
 /// Four inputs for each thread.
 pub fn generate(types: &[String]) -> Vec<[u64; 4]> {
-    let mut random = Random(2026);
+    let mut random = Random(2027);
     let paired = EDGES.pow(types.len().min(2) as u32);
     let thread = |thread: usize| {
         let mut inputs = [0; 4];

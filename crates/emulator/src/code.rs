@@ -243,12 +243,14 @@ pub enum Scope {
     Device,
 }
 
-/// A store's part in copying a struct, some of whose bytes may be padding.
-pub enum Aggregate {
-    /// More of the struct is stored later.
-    Piece,
-    /// The last store, or the only one. These values are the whole of it.
-    Whole(Vec<Value>),
+/// A store's part in writing a struct or an enum, some of whose bytes may mean nothing.
+#[derive(Default)]
+pub struct Aggregate {
+    /// In its last store, or its only one, all its values. Empty in the others.
+    pub whole: Vec<Value>,
+    /// A few of its values that could be an enum's tag. Beside one, even a computed value may mean
+    /// nothing: `Option::map` computes a payload for `None` too.
+    pub tags: Vec<Value>,
 }
 
 pub struct Fetch {

@@ -96,6 +96,20 @@ pub fn sectors(addresses: &Row, mask: u32, bytes: u32) -> Cost {
     }
 }
 
+/// The sectors of a texture fetch, which goes eight lanes at a time.
+pub fn texture_sectors(addresses: &Row, mask: u32, bytes: u32) -> Cost {
+    let phases = [0, 8, 16, 24]
+        .into_iter()
+        .map(|start| mask & 0xff << start)
+        .filter(|&phase| phase != 0);
+    phases
+        .map(|phase| sectors(addresses, phase, bytes))
+        .fold(Cost::default(), |all, one| Cost {
+            actual: all.actual + one.actual,
+            ideal: all.ideal + one.ideal,
+        })
+}
+
 /// The requests of a constant load.
 pub fn constant_requests(addresses: &Row, mask: u32) -> Cost {
     Cost {

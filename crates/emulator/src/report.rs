@@ -110,7 +110,7 @@ counts! {
     constant_requests,
     /// Texture fetches, counted once for each warp.
     texture_requests,
-    /// The 32-byte sectors that those fetches touched.
+    /// The 32-byte sectors that those fetches touched, counted for each eight lanes.
     texture_sectors,
 }
 

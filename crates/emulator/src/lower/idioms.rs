@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::code::{Aggregate, Compute, Kind, Op, Register, Strength, Transfer, Value};
+use crate::code::{Compute, Kind, Op, Register, Strength, Transfer, Value};
 use crate::cost::Banking;
 use crate::lanes::Row;
 use crate::semantics::Flow;
@@ -21,9 +21,17 @@ fn transfers(block: &mut [Op], access: Access) -> impl Iterator<Item = &mut Tran
 /// Copying a struct copies its padding, which nothing has written. Such a copy is a run of stores
 /// side by side from one base register, or a `memcpy` loop.
 pub fn mark_struct_copies(blocks: &mut [Vec<Op>], constants: &[Row]) {
+    let computed = |op: &Op| match &op.kind {
+        Kind::Compute(Compute {
+            target,
+            flow: Flow::Mix | Flow::Sum,
+            ..
+        }) => Some(*target),
+        _ => None,
+    };
+    let computed: HashSet<_> = blocks.iter().flatten().filter_map(computed).collect();
     for (index, block) in blocks.iter_mut().enumerate() {
         if is_memcpy_loop(block, index as u32, constants) {
-            transfers(block, Access::Write).for_each(|store| store.aggregate = Aggregate::Piece);
             continue;
         }
         let mut stores = stores_by_address(block, constants);
@@ -36,17 +44,23 @@ pub fn mark_struct_copies(blocks: &mut [Vec<Op>], constants: &[Row]) {
                 && (0..=WIDEST_PADDING).contains(&gap)
         };
         for run in stores.chunk_by_mut(are_neighbours) {
-            let whole = run
+            let whole: Vec<_> = run
                 .iter()
                 .flat_map(|store| store.transfer.values.clone())
                 .collect();
+            let is_tag = |value: &Value| {
+                value
+                    .register()
+                    .is_none_or(|register| !computed.contains(&register))
+            };
+            let tags: Vec<_> = whole.iter().copied().filter(is_tag).take(4).collect();
             run.iter_mut()
-                .for_each(|store| store.transfer.aggregate = Aggregate::Piece);
+                .for_each(|store| store.transfer.aggregate.tags = tags.clone());
             let last = run
                 .iter_mut()
                 .max_by_key(|store| store.place)
                 .expect("a run is not empty");
-            last.transfer.aggregate = Aggregate::Whole(whole);
+            last.transfer.aggregate.whole = whole;
         }
     }
 }

@@ -150,7 +150,7 @@ impl<'a> Body<'_, 'a> {
             element,
             bytes: ty.bytes() * vector,
             targets,
-            aggregate: Aggregate::Whole(values.clone()),
+            aggregate: Aggregate::default(),
             values,
             expected,
             combine,

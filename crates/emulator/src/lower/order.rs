@@ -34,7 +34,7 @@ pub fn lay_out(mut blocks: Vec<Vec<Op>>, text_order: &[u32], ops: &mut Vec<Op>) 
     for (index, &item) in items.iter().enumerate() {
         places[item] = ops.len() as u32;
         if let Some(header) = item.checked_sub(count) {
-            let instruction = ops[places[header] as usize].instruction;
+            let instruction = ops[ops.len() - 1].instruction;
             ops.push(Op {
                 kind: Kind::Repeat(places[header]),
                 guard: None,

@@ -178,7 +178,8 @@ impl Running<'_, '_> {
             Space::Local | Space::Parameter => return,
             _ if is_dense && access != Access::Atomic => cost::of_dense(space, addresses[0], bytes),
             Space::Shared => cost::wavefronts(addresses, active, bytes, banking),
-            Space::Global | Space::Texture => cost::sectors(addresses, active, bytes),
+            Space::Global => cost::sectors(addresses, active, bytes),
+            Space::Texture => cost::texture_sectors(addresses, active, bytes),
             Space::Constant => cost::constant_requests(addresses, active),
         };
         let site = self.machine.sites.get_mut(self.frame.site());

@@ -4,7 +4,7 @@ use super::access::{Extent, Holder, Shape};
 use super::warp::Running;
 use crate::check::{Cause, Undefined};
 use crate::code::{Aggregate, Register, Transfer};
-use crate::lanes::{Row, lanes};
+use crate::lanes::{Row, has, lanes};
 use crate::memory::Storage;
 use crate::semantics::Width;
 use crate::{Access, Space};
@@ -220,13 +220,17 @@ impl Running<'_, '_> {
         }
         let undefined_lanes =
             |running: &Self, value| running.warp.taint.mask(running.frame.row_of(value));
+
+        let Aggregate { whole, tags } = &transfer.aggregate;
+        let tagged = tags
+            .iter()
+            .fold(0, |any, &tag| any | !undefined_lanes(self, tag));
         // A struct in which nothing at all is defined has more wrong with it than padding.
-        let hollow = match &transfer.aggregate {
-            Aggregate::Whole(values) => values
-                .iter()
-                .fold(group, |all, &value| all & undefined_lanes(self, value)),
-            Aggregate::Piece => 0,
-        };
+        let hollow = whole
+            .iter()
+            .map(|&value| undefined_lanes(self, value))
+            .reduce(|all, one| all & one)
+            .unwrap_or(0);
         for (&value, skip) in transfer.values.iter().zip((0..).step_by(size)) {
             for lane in lanes(group & undefined_lanes(self, value)) {
                 let Some(undefined) = self.warp.taint.get(self.frame.row_of(value), lane) else {
@@ -236,7 +240,7 @@ impl Running<'_, '_> {
                 match holder {
                     Holder::Local => drop(self.warp.taint.local.insert((lane, offset), undefined)),
                     Holder::Shared => drop(self.block.undefined.insert(offset, undefined)),
-                    _ if undefined.is_bare && hollow >> lane & 1 == 0 => {}
+                    _ if (undefined.is_bare || has(tagged, lane)) && !has(hollow, lane) => {}
                     _ => {
                         self.report_undefined(undefined, "is stored to global memory");
                         continue;
