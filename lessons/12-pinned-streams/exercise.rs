@@ -5,12 +5,15 @@ use cust::prelude::*;
 const CHUNKS: usize = 6;
 const STREAMS: usize = 3;
 
+/// Makes the buffers that `run` is given, as a program would at its start.
+pub fn host_buffer(data: &[i32]) -> CudaResult<Vec<i32>> {
+    // TODO: a `Vec` is pageable.
+    Ok(data.to_vec())
+}
+
 /// Runs `encode` on `values`, a chunk at a time.
 pub fn run(module: &Module, values: &[i32], out: &mut [i32]) -> CudaResult<()> {
     let n = values.len();
-    // TODO: these two are pageable.
-    let (mut staged, mut results) = (vec![0; n], vec![0; n]);
-    staged.copy_from_slice(values);
     // SAFETY: each element is written before it is read.
     let (on_device, encoded) = unsafe {
         (
@@ -33,16 +36,15 @@ pub fn run(module: &Module, values: &[i32], out: &mut [i32]) -> CudaResult<()> {
         let blocks = range.len().div_ceil(256) as u32;
         // SAFETY: the chunks do not overlap, and every buffer lives until the streams are done.
         unsafe {
-            input.async_copy_from(&staged[range.clone()], stream)?;
+            input.async_copy_from(&values[range.clone()], stream)?;
             launch!(module.encode<<<blocks, 256, 0, stream>>>(
                 input.as_device_ptr(), input.len(), output.as_device_ptr()
             ))?;
-            output.async_copy_to(&mut results[range], stream)?;
+            output.async_copy_to(&mut out[range], stream)?;
         }
     }
     for stream in &streams {
         stream.synchronize()?;
     }
-    out.copy_from_slice(&results);
     Ok(())
 }

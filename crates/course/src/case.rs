@@ -43,6 +43,7 @@ pub struct Data {
     pub bytes: Vec<u8>,
     /// For an output, the formula of its element `i`.
     pub expect: Option<String>,
+    pub placed_by: Option<String>,
 }
 
 /// How an argument reaches a kernel.
@@ -173,6 +174,7 @@ impl Data {
             passing,
             bytes,
             expect: argument.expect.clone(),
+            placed_by: argument.placed_by.clone(),
         })
     }
 

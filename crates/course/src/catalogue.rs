@@ -179,6 +179,7 @@ mod tests {
             ("at_most = \"0\"", "", "one of `at_most` and `at_least`"),
             ("expect =", "#", "every answer would be right"),
             ("block = [\"256\"]", "block = []", "one to three"),
+            ("expect =", "placed_by = \"f\"\nexpect =", "host exercise"),
             ("[launch]", "[launch", "not TOML"),
             ("title", "title", "there is a built-in lesson"),
         ] {

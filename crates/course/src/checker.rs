@@ -82,8 +82,12 @@ impl Checker {
     /// # Errors
     /// Where the machine cannot build them.
     pub fn prepare(&self, lessons: &[Lesson]) -> Result<()> {
-        self.prepared_turn(lessons.iter().any(Lesson::is_host))
-            .map(drop)
+        let _turn = self.prepared_turn(lessons.iter().any(Lesson::is_host))?;
+        for lesson in lessons.iter().filter(|lesson| lesson.is_host()) {
+            let built = self.workshop.given_kernels(lesson);
+            built.with_context(|| format!("cannot use the lesson {}", lesson.name))?;
+        }
+        Ok(())
     }
 
     fn prepared_turn(&self, for_host: bool) -> Result<fs::File> {

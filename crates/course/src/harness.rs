@@ -26,40 +26,50 @@ pub const INSTRUCTION_BUDGET: u64 = 1_000_000;
 /// On a GPU, `run` is timed this often.
 const SAMPLES: usize = 7;
 
-/// The folder that this program was given.
+/// The folder that this program was given, and a device with the kernels from there.
 #[derive(Debug)]
-pub struct Bench(PathBuf);
+pub struct Bench {
+    folder: PathBuf,
+    kind: Kind,
+    module: Module,
+}
 
 impl Bench {
-    /// Takes the folder from the command line.
+    /// Takes the folder from the command line, makes a context, and loads the kernels.
     pub fn open() -> Self {
-        Self(env::args_os().nth(1).expect("a folder is given").into())
+        let folder = PathBuf::from(env::args_os().nth(1).expect("a folder is given"));
+        driver::set_quiet(true);
+        let kind = driver::select(None).expect("the checker names a device that exists");
+        // The context outlives whatever the exercise may leak.
+        mem::forget(or_panic(cust::quick_init()));
+        let module = or_panic(load(&folder));
+        Self {
+            folder,
+            kind,
+            module,
+        }
     }
 
     /// The elements of the argument with this index.
     pub fn read<T: Pod>(&self, index: usize) -> Vec<T> {
-        let bytes = fs::read(self.0.join(format!("{index}.in"))).expect("each argument has a file");
+        let bytes =
+            fs::read(self.folder.join(format!("{index}.in"))).expect("each argument has a file");
         bytemuck::pod_collect_to_vec(&bytes)
     }
 
     /// Hands back an output.
     pub fn write<T: Pod>(&self, index: usize, elements: &[T]) {
-        let path = self.0.join(format!("{index}.out"));
+        let path = self.folder.join(format!("{index}.out"));
         fs::write(path, bytemuck::cast_slice::<T, u8>(elements)).expect("the folder is writable");
     }
 
-    /// Loads the kernels, calls the exercise, and writes `outcome.json`.
+    /// Calls the exercise, and writes `outcome.json`.
     pub fn run(&self, exercise: impl FnMut(&Module) -> CudaResult<()>) {
-        driver::set_quiet(true);
-        let kind = driver::select(None).expect("the checker names a device that exists");
-        // The context outlives whatever the exercise may have leaked.
-        mem::forget(cust::quick_init().expect("the device starts"));
-        let module = load(&self.0).unwrap_or_else(|error| panic!("{}", explain(error)));
-        let outcome = match kind {
-            Kind::Emulated => observe(&module, exercise),
-            Kind::Gpu => time(&module, exercise),
+        let outcome = match self.kind {
+            Kind::Emulated => observe(&self.module, exercise),
+            Kind::Gpu => time(&self.module, exercise),
         };
-        fs::write(self.0.join("outcome.json"), outcome.to_string()).expect("it is writable");
+        fs::write(self.folder.join("outcome.json"), outcome.to_string()).expect("it is writable");
     }
 }
 
@@ -99,6 +109,11 @@ fn time(module: &Module, mut exercise: impl FnMut(&Module) -> CudaResult<()>) ->
         Ok(seconds) => json!({"seconds": seconds}),
         Err(error) => json!({"error": explain(error)}),
     }
+}
+
+/// The result of a call that has to succeed.
+pub fn or_panic<T>(result: CudaResult<T>) -> T {
+    result.unwrap_or_else(|error| panic!("{}", explain(error)))
 }
 
 /// The driver's words for a failure.

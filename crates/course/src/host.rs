@@ -146,6 +146,10 @@ fn main_for(case: &Case) -> String {
             "    let mut {name} = bench.read::<{}>({index});\n",
             data.element
         );
+        if let Some(place) = &data.placed_by {
+            reads +=
+                &format!("    let mut {name} = harness::or_panic(exercise::{place}(&{name}));\n");
+        }
         passed += &match data.passing {
             Passing::Value => format!(", {name}[0]"),
             _ if data.expect.is_none() => format!(", &{name}[..]"),

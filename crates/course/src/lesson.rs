@@ -70,6 +70,8 @@ pub(crate) struct Argument {
     pub spec: String,
     /// For an output, the formula of its element `i`.
     pub expect: Option<String>,
+    /// In a host exercise, the answer's function that puts this buffer in memory of its choice.
+    pub placed_by: Option<String>,
 }
 
 /// A limit on what a right answer may spend.
@@ -176,6 +178,11 @@ impl Manifest {
         ensure!(
             self.symbols.iter().all(|one| one.expect.is_none()),
             "a symbol is an input, and cannot have an `expect`"
+        );
+        let is_placed = |all: &[Argument]| all.iter().any(|one| one.placed_by.is_some());
+        ensure!(
+            !(is_placed(&self.symbols) || self.launch.is_some() && is_placed(&self.arguments)),
+            "only an argument of a host exercise can have a `placed_by`"
         );
         for shape in self.launch.iter().flat_map(|one| [&one.grid, &one.block]) {
             ensure!(
