@@ -5,6 +5,8 @@
 //! chain of releases and acquires. A release is a fence and then an atomic or volatile write. Any
 //! atomic or volatile read of that place acquires, since CUDA's own idioms have no second fence.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::clock::{self, Clock};
@@ -12,9 +14,40 @@ use super::judge::Stamp;
 use crate::code::Scope;
 use crate::lanes::lanes;
 
+/// Past this many, flags count as one. That bounds memory, and can hide a race but not invent one.
+const DISTINCT_FLAGS: usize = 4096;
+
 /// What has been released at each address.
 #[derive(Default)]
-pub struct Releases(FxHashMap<u64, Clock>);
+pub struct Releases {
+    by_address: FxHashMap<u64, Clock>,
+    elsewhere: Clock,
+}
+
+impl Releases {
+    fn is_empty(&self) -> bool {
+        self.by_address.is_empty() && self.elsewhere.is_empty()
+    }
+
+    fn get(&self, address: u64) -> &Clock {
+        self.by_address.get(&address).unwrap_or(&self.elsewhere)
+    }
+
+    /// An update adds to what was released, and a store replaces it.
+    fn add(&mut self, address: u64, clock: &Clock, is_update: bool) {
+        if !is_update {
+            self.by_address.remove(&address);
+        }
+        if clock.is_empty() {
+            return;
+        }
+        let has_room = self.elsewhere.is_empty() && self.by_address.len() < DISTINCT_FLAGS;
+        match self.by_address.entry(address) {
+            Entry::Vacant(_) if !has_room => self.elsewhere.join(clock),
+            entry => entry.or_default().join(clock),
+        }
+    }
+}
 
 /// What the threads at a barrier for part of a block know between them.
 #[derive(Default)]
@@ -191,8 +224,8 @@ impl Order {
 
     /// Whether this warp's atomics can carry no knowledge, as is so until something fences.
     pub fn is_quiet(&self, warp: usize, device: &Releases) -> bool {
-        device.0.is_empty()
-            && self.releases.0.is_empty()
+        device.is_empty()
+            && self.releases.is_empty()
             && self.common.for_block.is_empty()
             && self.warps[warp].threads.is_empty()
     }
@@ -200,13 +233,13 @@ impl Order {
     /// A lane reads an address atomically. `device` is `None` if its scope is only the block.
     pub fn acquire(&mut self, warp: usize, lane: usize, address: u64, device: Option<&Releases>) {
         let released =
-            [Some(&self.releases), device].map(|releases| releases?.0.get(&address).cloned());
-        for clock in released.iter().flatten() {
+            [Some(&self.releases), device].map(|releases| Some(releases?.get(address).clone()));
+        for clock in released.iter().flatten().filter(|clock| !clock.is_empty()) {
             self.knowledge(warp, lane).acquired.join(clock);
         }
     }
 
-    /// A lane writes an address atomically. An update adds to what was released; a store replaces it.
+    /// A lane writes an address atomically.
     pub fn release(
         &mut self,
         warp: usize,
@@ -222,19 +255,9 @@ impl Order {
             .unwrap_or_default();
         known.for_block.join(&self.common.for_block);
         known.for_device.join(&self.common.for_device);
-        for (releases, clock) in [
-            (Some(&mut self.releases), known.for_block),
-            (device, known.for_device),
-        ] {
-            let Some(Releases(by_address)) = releases else {
-                continue;
-            };
-            if !is_update {
-                by_address.remove(&address);
-            }
-            if !clock.is_empty() {
-                by_address.entry(address).or_default().join(&clock);
-            }
+        self.releases.add(address, &known.for_block, is_update);
+        if let Some(device) = device {
+            device.add(address, &known.for_device, is_update);
         }
     }
 

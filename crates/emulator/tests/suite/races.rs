@@ -188,6 +188,22 @@ fn order_passes_along_a_chain_of_blocks() {
     run(&body.replace("release", "relaxed"), 1000, 1).only(Race);
 }
 
+#[test]
+fn thousands_of_flags_still_order_their_data() {
+    let body = ".global .u32 flags[6001]; .global .u32 data[6001]; ----
+        mov.u64 %d0, flags; mad.wide.u32 %d0, %i, 4, %d0; mov.u64 %d1, data; mad.wide.u32 %d1, %i, 4, %d1;
+        ld.acquire.gpu.u32 %r0, [%d0]; setp.ne.u32 %p0, %r0, 0; @%p0 ld.u32 %r1, [%d1];
+        st.u32 [%d1+4], 1; st.release.gpu.u32 [%d0+4], 1;";
+    assert_eq!(
+        run(body, 6000, 1)
+            .clean()
+            .report
+            .totals
+            .global_load_requests,
+        11_999
+    );
+}
+
 /// One access, with the barriers that its thread had passed.
 struct Event {
     thread: u32,
