@@ -21,7 +21,7 @@ pub struct Args {
     kernel: String,
     #[command(flatten)]
     launch: LaunchArgs,
-    /// Set a constant or device symbol, as in 'TABLE=i32[256]:iota'
+    /// Set a constant or device symbol, as in `TABLE=i32[256]:iota`
     #[arg(long = "symbol", value_name = "NAME=SPEC", value_parser = named::<Spec>)]
     symbols: Vec<(String, Spec)>,
     /// Save a buffer after the run. BUFFER is an argument's number, from 1, or a name
