@@ -19,7 +19,7 @@ extern "C" __global__ void vector_add_f32(const float* __restrict__ a, size_t le
 
 template <class T> __device__ inline void add_four(const T* a, const T* b, T* c, size_t len) {
     size_t thread = grid_thread(), first = 4 * thread;
-    if ((uintptr_t(a) | uintptr_t(b) | uintptr_t(c)) % 16 == 0 && first + 4 <= len) {
+    if (__builtin_expect((uintptr_t(a) | uintptr_t(b) | uintptr_t(c)) % 16 == 0 && first + 4 <= len, true)) {
         Four<T> x = __ldg(reinterpret_cast<const Four<T>*>(a) + thread);
         Four<T> y = __ldg(reinterpret_cast<const Four<T>*>(b) + thread);
         reinterpret_cast<Four<T>*>(c)[thread] = plus_four(x, y);

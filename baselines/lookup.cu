@@ -14,7 +14,7 @@ __device__ inline void look_up_one(const unsigned* keys, size_t len, int* out, E
 template <class Entry>
 __device__ inline void look_up_four(const unsigned* keys, size_t len, int* out, Entry entry) {
     size_t thread = grid_thread(), first = 4 * thread;
-    if (is_aligned_for_four(keys) && is_aligned_for_four(out) && first + 4 <= len) {
+    if (__builtin_expect(is_aligned_for_four(keys) && is_aligned_for_four(out) && first + 4 <= len, true)) {
         uint4 four = __ldg(reinterpret_cast<const uint4*>(keys) + thread);
         reinterpret_cast<int4*>(out)[thread] = {entry(four.x % TABLE_LEN), entry(four.y % TABLE_LEN),
                                                 entry(four.z % TABLE_LEN), entry(four.w % TABLE_LEN)};

@@ -10,21 +10,27 @@ use cust::memory::{DeviceBuffer, LockedBuffer};
 use crate::device::STREAMS;
 use crate::{Add, Error, Gpu, Input, Number, Output, Result};
 
-/// Larger chunks leave more unhidden at the two ends; smaller ones pay more for starting copies.
-const CHUNK_ELEMENTS: usize = 1 << 20;
+/// Starting a copy costs a few microseconds, which chunks this large hide.
+const CHUNK_ELEMENTS: usize = 1 << 22;
+/// Nothing hides the last chunk's download, so the chunks shrink to this.
+const LAST_CHUNK_ELEMENTS: usize = 1 << 17;
 
-/// Cuts `0..len` into chunks for overlapped streams: enough to use each stream, and at least one.
+/// Cuts `0..len` into at least one chunk for overlapped streams. Near the end, each takes half of
+/// what is left.
 pub fn overlap_chunks(len: usize) -> Vec<Range<usize>> {
-    // A multiple of 64 keeps every chunk aligned as an allocation is.
-    let chunk = len
-        .div_ceil(STREAMS)
-        .next_multiple_of(64)
-        .clamp(64, CHUNK_ELEMENTS);
-    let starts = (0..len.max(1)).step_by(chunk);
-    starts.map(|start| start..len.min(start + chunk)).collect()
+    let smallest = (len / 4).clamp(1, LAST_CHUNK_ELEMENTS);
+    let chunk_from = |start: usize| {
+        // A multiple of 64 keeps every chunk aligned as an allocation is.
+        let size = ((len - start) / 2)
+            .clamp(smallest, CHUNK_ELEMENTS)
+            .next_multiple_of(64);
+        start..len.min(start + size)
+    };
+    let next = |last: &Range<usize>| (last.end < len).then(|| chunk_from(last.end));
+    std::iter::successors(Some(chunk_from(0)), next).collect()
 }
 
-/// Adds arrays in pinned memory, of any length, through a few small device buffers.
+/// Adds arrays in pinned memory, of any length, through 144 MiB of device buffers.
 pub struct HostAdder<T: Number> {
     /// A chunk of `a`, `b` and `c` for each stream.
     chunks: Vec<[DeviceBuffer<T>; 3]>,

@@ -3,6 +3,8 @@
 //! The rule: a warp's access is served in 32-byte sectors, so neighbouring threads should touch
 //! neighbouring addresses. After that, speed is a matter of how many bytes are in flight.
 
+use core::hint::cold_path;
+
 use cuda_std::kernel;
 
 use crate::element::{is_aligned_for_four, Element};
@@ -60,8 +62,11 @@ unsafe fn add_four<T: Element>(a: &[T], b: &[T], c: *mut T) {
         *c.add(first).cast() = sums;
     } else {
         // The ragged end, or slices that start between vectors.
-        for i in first..len.min(first + 4) {
-            *c.add(i) = (*a.add(i)).plus(*b.add(i));
+        cold_path();
+        for i in [0, 1, 2, 3].map(|n| first + n) {
+            if i < len {
+                *c.add(i) = (*a.add(i)).plus(*b.add(i));
+            }
         }
     }
 }

@@ -27,18 +27,22 @@ impl Element for i32 {
     type Four = IVec4;
     const ZERO: Self = 0;
 
+    #[inline]
     fn plus(self, other: Self) -> Self {
         self.wrapping_add(other)
     }
 
+    #[inline]
     fn plus_four(a: IVec4, b: IVec4) -> IVec4 {
         a.wrapping_add(b)
     }
 
+    #[inline]
     fn to_bits(self) -> u32 {
         self.cast_unsigned()
     }
 
+    #[inline]
     fn from_bits(bits: u32) -> Self {
         bits.cast_signed()
     }
@@ -48,18 +52,22 @@ impl Element for f32 {
     type Four = Vec4;
     const ZERO: Self = 0.0;
 
+    #[inline]
     fn plus(self, other: Self) -> Self {
         self + other
     }
 
+    #[inline]
     fn plus_four(a: Vec4, b: Vec4) -> Vec4 {
         a + b
     }
 
+    #[inline]
     fn to_bits(self) -> u32 {
         f32::to_bits(self)
     }
 
+    #[inline]
     fn from_bits(bits: u32) -> Self {
         f32::from_bits(bits)
     }

@@ -3,6 +3,8 @@
 //! The rule: constant memory answers one address at a time. A warp whose lanes all want the same
 //! entry is served at once; 32 different entries take 32 turns.
 
+use core::hint::cold_path;
+
 use cuda_std::thread::sync_threads;
 use cuda_std::{address_space, kernel, shared_array};
 use glam::{IVec4, UVec4};
@@ -54,7 +56,7 @@ pub unsafe fn lookup_constant_wide(keys: &[u32], out: *mut i32) {
 pub unsafe fn lookup_shared(keys: &[u32], out: *mut i32, table: &Table) {
     let copy = shared_array![i32; TABLE_LEN];
     let t = grid::thread_in_block();
-    *copy.add(t) = table[t];
+    *copy.add(t) = *table.get_unchecked(t);
     sync_threads();
     look_up_one(keys, out, |slot| *copy.add(slot));
 }
@@ -100,8 +102,11 @@ unsafe fn look_up_four(keys: &[u32], out: *mut i32, entry: impl Fn(usize) -> i32
         *out.add(first).cast() = IVec4::from(four.to_array().map(|key| entry(slot(key))));
     } else {
         // The ragged end, or slices that start between vectors.
-        for i in first..keys.len().min(first + 4) {
-            *out.add(i) = entry(slot(keys[i]));
+        cold_path();
+        for i in [0, 1, 2, 3].map(|n| first + n) {
+            if i < keys.len() {
+                *out.add(i) = entry(slot(keys[i]));
+            }
         }
     }
 }

@@ -73,9 +73,11 @@ unsafe fn add_share<T: Element>(values: &[T], threads: usize) -> T {
         sums = loaded.into_iter().fold(sums, T::plus_four);
         next += threads * LOADS_IN_FLIGHT;
     }
-    while next < count {
-        sums = T::plus_four(sums, *fours.add(next));
-        next += THREADS;
+    // The last round may be short.
+    for n in 0..LOADS_IN_FLIGHT - 1 {
+        if next + n * THREADS < count {
+            sums = T::plus_four(sums, *fours.add(next + n * THREADS));
+        }
     }
 
     let mut sum = sums.into().into_iter().fold(T::ZERO, T::plus);
@@ -90,14 +92,15 @@ unsafe fn add_share<T: Element>(values: &[T], threads: usize) -> T {
 /// This thread's share of the workers' sums, each taken as it arrives.
 unsafe fn collect<T: Element>(slots: *const AtomicU64, workers: usize) -> T {
     let mut sum = T::ZERO;
-    for worker in (grid::thread_in_block()..workers).step_by(THREADS) {
+    let mut worker = grid::thread_in_block();
+    while worker < workers {
         let slot = &*slots.add(worker);
-        let mut posted = 0;
-        while posted == 0 {
-            posted = slot.load(Relaxed);
+        let posted = slot.load(Relaxed);
+        if posted != 0 {
+            slot.store(0, Relaxed);
+            sum = sum.plus(T::from_bits(posted as u32));
+            worker += THREADS;
         }
-        slot.store(0, Relaxed);
-        sum = sum.plus(T::from_bits(posted as u32));
     }
     sum
 }

@@ -7,6 +7,8 @@ use gpu::warp::LANES;
 use super::{Number, blocks_for};
 use crate::{Error, Input, Output, Queue, Result};
 
+const THREADS_PER_BLOCK: usize = 256;
+
 /// Which add to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Add {
@@ -47,8 +49,8 @@ impl<'a> Queue<'a> {
         }
         c.check(a.len(), &[a, b])?;
         let (threads, elements_per_thread) = match add {
-            Add::Plain => (256, 1),
-            Add::Tuned => (self.tuned_add_threads()?, 4),
+            Add::Plain => (THREADS_PER_BLOCK, 1),
+            Add::Tuned => (self.tuned_add_threads(a.len())?, 4),
         };
         let blocks = blocks_for(a.len(), threads * elements_per_thread)?;
         let (kernel, stream) = (
@@ -64,12 +66,17 @@ impl<'a> Queue<'a> {
         Ok(())
     }
 
-    /// Two such blocks fill three quarters of a multiprocessor. That keeps the memory busy, and
-    /// on an H200 any more threads only get in each other's way.
-    fn tuned_add_threads(&self) -> Result<usize> {
+    fn tuned_add_threads(&self, len: usize) -> Result<usize> {
         let resident = self
             .gpu
             .attribute(DeviceAttribute::MaxThreadsPerMultiprocessor)?;
+        let multiprocessors = self.gpu.attribute(DeviceAttribute::MultiprocessorCount)?;
+        if len / 4 <= resident * multiprocessors {
+            // Small blocks spread a small job over more multiprocessors.
+            return Ok(THREADS_PER_BLOCK);
+        }
+        // Two such blocks fill three quarters of a multiprocessor. That keeps the memory busy, and
+        // on an H200 any more threads only get in each other's way.
         Ok((resident * 3 / 8).next_multiple_of(LANES))
     }
 }
