@@ -12,6 +12,7 @@ use cust_raw::CUdevice_attribute::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
 };
 use cust_raw::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+use cust_raw::CUlimit::CU_LIMIT_STACK_SIZE;
 use cust_raw::CUresult;
 
 use super::Libcuda;
@@ -88,7 +89,27 @@ unsafe fn checked(
             explain(libcuda, failure, image, &log)
         }
         _ => failure,
-    })
+    })?;
+    if image::as_ptx(image).is_some() && String::from_utf8_lossy(image).contains(".callprototype") {
+        // A card with no room for it can still run the kernels that stay within the default.
+        _ = reserve_stack(libcuda);
+    }
+    Ok(())
+}
+
+/// The driver sizes a kernel's stack from its calls, and assumes 1 KiB where one goes through a
+/// pointer. Rust's formatting calls that way, and printing one float takes more than that.
+fn reserve_stack(libcuda: &Libcuda) -> Outcome {
+    const STACK_BYTES: usize = 8 << 10;
+    let (limit, mut present) = (CU_LIMIT_STACK_SIZE as u32, 0);
+    // SAFETY: the pointer is to a local of the size that the call expects.
+    unsafe {
+        libcuda.cuCtxGetLimit(Out::to(&mut present), limit)?;
+        if present < STACK_BYTES {
+            libcuda.cuCtxSetLimit(limit, STACK_BYTES)?;
+        }
+    }
+    Ok(())
 }
 
 fn explain(libcuda: &Libcuda, failure: Failure, image: &[u8], log: &str) -> Failure {
