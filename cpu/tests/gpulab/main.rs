@@ -1,6 +1,7 @@
 //! The `gpulab` program, run as a user runs it. `.ci/install` checks what needs a cold build.
 
 mod browser;
+mod compare;
 mod inspect;
 mod machine;
 mod pages;

@@ -31,6 +31,8 @@ use tools::Tools;
 
 /// Makes `CudaBuilder` work in this build script. Call it first in `main`, before any thread starts.
 ///
+/// The crate can read the compiler's version with `env!("KERNEL_COMPILER")`.
+///
 /// Exits with a message where the machine cannot build kernels.
 pub fn install() {
     run_if_tool();
@@ -45,6 +47,8 @@ pub fn install() {
         // SAFETY: this runs first in `main`, so no other thread reads the environment.
         unsafe { env::set_var(name, value) };
     }
+    let toolchain = Toolchain::find().unwrap_or_else(|error| exit_with(&error));
+    println!("cargo:rustc-env=KERNEL_COMPILER=rustc {}", toolchain.version);
     for name in find_cuda_helper::ROOT_VARIABLES {
         println!("cargo:rerun-if-env-changed={name}");
     }

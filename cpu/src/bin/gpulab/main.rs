@@ -2,6 +2,7 @@
 //!
 //! It exits with 0 when all is well, 1 when it found something wrong, and 2 when it could not run.
 
+mod compare;
 mod completions;
 mod doctor;
 mod inspect;
@@ -30,6 +31,8 @@ enum Command {
     New(new::Args),
     /// Run one launch on the emulated device, and explain it
     Inspect(inspect::Args),
+    /// Hold the Rust kernels against nvcc's and CUB's, on this machine's card
+    Compare(compare::Args),
     /// Report what this machine has, and how to get the rest
     Doctor(doctor::Args),
     /// Print a script that completes these commands in your shell
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::New(args) => new::run(args),
         Command::Inspect(args) => inspect::run(args),
+        Command::Compare(args) => compare::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Learn(args) => learn::run(args),
         Command::Completions(args) => completions::run(args),

@@ -1,0 +1,130 @@
+//! Builds `baselines/` with the user's nvcc, for their card, and keeps the results.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+macro_rules! sources {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../baselines/", $name)))),*]
+    };
+}
+
+const SOURCES: [(&str, &str); 7] = sources!(
+    "add.cu",
+    "cub.cu",
+    "element.cuh",
+    "lookup.cu",
+    "sum.cu",
+    "transpose.cu",
+    "twins.cu"
+);
+
+pub struct Toolkit {
+    nvcc: PathBuf,
+    pub version: String,
+    /// The card's compute capability times ten.
+    pub capability: usize,
+    /// Such as `sm_90`.
+    pub architecture: String,
+}
+
+impl Toolkit {
+    pub fn find(capability: usize) -> Result<Self> {
+        let nvcc = launch_spec::find_nvcc()?;
+        let banner = output_of(Command::new(&nvcc).arg("--version"))?;
+        let release = banner.lines().find_map(|line| line.split_once("release "));
+        Ok(Self {
+            version: release
+                .map_or(banner.as_str(), |(_, version)| version)
+                .to_owned(),
+            architecture: format!("sm_{capability}"),
+            capability,
+            nvcc,
+        })
+    }
+
+    pub fn flags(&self) -> [String; 3] {
+        [
+            "-O3".into(),
+            "-std=c++17".into(),
+            format!("-arch={}", self.architecture),
+        ]
+    }
+
+    /// One of the programs beside nvcc, if this toolkit has it.
+    pub fn tool(&self, name: &str) -> Option<Command> {
+        let path = self.nvcc.with_file_name(name);
+        path.is_file().then(|| Command::new(path))
+    }
+
+    pub fn twins_ptx(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.build(
+            "twins.cu",
+            "twins.ptx",
+            &["-ptx"],
+        )?)?)
+    }
+
+    pub fn twins_cubin(&self) -> Result<Vec<u8>> {
+        Ok(fs::read(self.build(
+            "twins.cu",
+            "twins.cubin",
+            &["-cubin"],
+        )?)?)
+    }
+
+    pub fn cub_library(&self) -> Result<PathBuf> {
+        self.build("cub.cu", "libcub.so", &["-shared", "-Xcompiler=-fPIC"])
+    }
+
+    /// The cache's folder is named after everything that the output depends on.
+    fn build(&self, source: &str, output: &str, kind: &[&str]) -> Result<PathBuf> {
+        let mut key = DefaultHasher::new();
+        (SOURCES, &self.version, self.flags()).hash(&mut key);
+        let folder = scaffold::cache_dir()?.join(format!("baselines/{:016x}", key.finish()));
+        let built = folder.join(output);
+        if !built.is_file() {
+            let _lock = write_sources(&folder)
+                .with_context(|| format!("cannot write {}", folder.display()))?;
+            let mut nvcc = Command::new(&self.nvcc);
+            output_of(
+                nvcc.args(self.flags())
+                    .args(kind)
+                    .args([source, "-o", "draft"])
+                    .current_dir(&folder),
+            )?;
+            fs::rename(folder.join("draft"), &built)?;
+        }
+        Ok(built)
+    }
+}
+
+/// Returns a lock that keeps other runs out of the folder.
+fn write_sources(folder: &Path) -> std::io::Result<File> {
+    fs::create_dir_all(folder)?;
+    let lock = File::create(folder.join("lock"))?;
+    lock.lock()?;
+    SOURCES
+        .iter()
+        .try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+    Ok(lock)
+}
+
+/// Everything that a command prints, if it succeeds.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {program}"))?;
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    ensure!(
+        output.status.success(),
+        "{program} failed:\n{}",
+        printed.trim_end()
+    );
+    Ok(printed)
+}

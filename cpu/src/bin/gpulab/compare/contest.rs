@@ -1,0 +1,224 @@
+//! Runs contenders against each other on the same buffers: checked first, and then timed in turn.
+
+use anyhow::{Result, bail};
+use cpu::{Gpu, Input, Number, Output, Queue, data};
+use cust::memory::{DeviceBuffer, LockedBuffer};
+use driver::Kind;
+use emulator::Counts;
+
+use super::cub::Cub;
+use super::report::{Against, Pairing, Row};
+use super::timing::{Quartiles, Stopwatch, alternate};
+
+/// Queues one whole call, with every pass that it needs.
+pub type Call<'a, T> = Box<dyn Fn(&Queue<'a>, Output<'a, T>) -> cpu::Result<()> + 'a>;
+
+/// One of our kernels, and who it is held against.
+pub struct Entry<'a, T> {
+    pub variant: String,
+    pub kernel: String,
+    /// With the twins loaded in place of our kernels, this same call runs nvcc's.
+    pub call: Call<'a, T>,
+    pub rival: Option<(Against, Call<'a, T>)>,
+}
+
+/// The right answer of a job.
+pub enum Answer<'a, T> {
+    Exactly(&'a [T]),
+    /// Any order of additions will do.
+    SumOf(&'a [f32]),
+}
+
+/// One job's data, at one size.
+pub struct Problem<'a, T> {
+    pub job: &'static str,
+    pub elements: usize,
+    /// What it must read and write.
+    pub bytes: usize,
+    pub answer: Answer<'a, T>,
+    pub output: Output<'a, T>,
+}
+
+pub struct Field<'a> {
+    pub ours: &'a Gpu,
+    pub twins: &'a Gpu,
+    pub cub: Option<&'a Cub>,
+}
+
+pub struct Contest<'f> {
+    filter: &'f str,
+    /// `None` on the emulated device.
+    stopwatch: Option<Stopwatch>,
+    /// Pinned room for one output, through which poison goes up and results come down.
+    staging: LockedBuffer<i32>,
+    copy_gigabytes_per_second: Option<f64>,
+    pub rows: Vec<Row>,
+    /// Each kernel that ran, with the emulator's counts for it and for its twin.
+    pub kernels: Vec<(String, [Option<Counts>; 2])>,
+}
+
+impl<'f> Contest<'f> {
+    pub fn new(gpu: &Gpu, filter: &'f str, most_elements: usize) -> Result<Self> {
+        Ok(Self {
+            filter,
+            stopwatch: (gpu.kind() == Kind::Gpu)
+                .then(|| Stopwatch::new(gpu))
+                .transpose()?,
+            staging: LockedBuffer::new(&0, most_elements)?,
+            copy_gigabytes_per_second: None,
+            rows: Vec::new(),
+            kernels: Vec::new(),
+        })
+    }
+
+    /// Measures the device copy that the following jobs' bandwidths are shares of.
+    pub fn measure_copy(
+        &mut self,
+        gpu: &Gpu,
+        from: &DeviceBuffer<i32>,
+        to: &mut DeviceBuffer<i32>,
+    ) -> Result<()> {
+        if let Some(stopwatch) = &mut self.stopwatch {
+            let (from, to) = (Input::from(from), Output::from(to));
+            let time = alternate(1, rounds(from.len()), |_| {
+                stopwatch.time(gpu, |queue| queue.copy(from, to))
+            })?;
+            self.copy_gigabytes_per_second = Some(2.0 * from.bytes() as f64 / time[0].median / 1e3);
+        }
+        Ok(())
+    }
+
+    pub fn run<'a, T: Number>(
+        &mut self,
+        field: &Field<'a>,
+        problem: &Problem<'a, T>,
+        entries: &[Entry<'a, T>],
+    ) -> Result<()> {
+        let mut contenders: Vec<(&Gpu, &Call<T>)> = Vec::new();
+        let mut pairs: Vec<(Pairing, [usize; 2])> = Vec::new();
+        for entry in entries {
+            let twin = (Against::Nvcc, field.twins, &entry.call);
+            let rival = entry
+                .rival
+                .iter()
+                .map(|(against, call)| (*against, field.ours, call));
+            let pairing = |against: Against| Pairing {
+                job: problem.job,
+                variant: entry.variant.clone(),
+                against,
+            };
+            let mut opponents = [twin].into_iter().chain(rival).collect::<Vec<_>>();
+            opponents.retain(|&(against, ..)| pairing(against).matches(self.filter));
+            if opponents.is_empty() {
+                continue;
+            }
+            let ours = contenders.len();
+            contenders.push((field.ours, &entry.call));
+            let mut counts = [
+                self.check(field.ours, &entry.call, problem, &entry.kernel)?,
+                None,
+            ];
+            for (against, gpu, call) in opponents {
+                let name = format!("{}'s {}", pairing(against).against_name(), entry.kernel);
+                match against {
+                    Against::Nvcc => counts[1] = self.check(gpu, call, problem, &name)?,
+                    Against::Cub => _ = self.check(gpu, call, problem, &name)?,
+                    // A copy is the bound to reach, not another way to do the job.
+                    Against::Copy | Against::Driver => {}
+                }
+                pairs.push((pairing(against), [ours, contenders.len()]));
+                contenders.push((gpu, call));
+            }
+            self.kernels.retain(|(kernel, _)| *kernel != entry.kernel);
+            self.kernels.push((entry.kernel.clone(), counts));
+        }
+
+        let Some(stopwatch) = &mut self.stopwatch else {
+            return Ok(());
+        };
+        let times: Vec<Quartiles> =
+            alternate(contenders.len(), rounds(problem.elements), |contender| {
+                let (gpu, call) = contenders[contender];
+                stopwatch.time(gpu, |queue| call(queue, problem.output))
+            })?;
+        for (pairing, pair) in pairs {
+            let (copy, times) = (
+                self.copy_gigabytes_per_second,
+                pair.map(|contender| times[contender]),
+            );
+            self.rows.push(Row::new(
+                pairing,
+                problem.elements,
+                problem.bytes,
+                copy,
+                times,
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs `call` once on a poisoned output, which also warms it up. Returns the emulator's counts.
+    fn check<'a, T: Number>(
+        &mut self,
+        gpu: &'a Gpu,
+        call: &Call<'a, T>,
+        problem: &Problem<'a, T>,
+        name: &str,
+    ) -> Result<Option<Counts>> {
+        let output = problem.output;
+        let host: &mut [T] = bytemuck::cast_slice_mut(&mut self.staging[..output.len()]);
+        match problem.answer {
+            Answer::Exactly(expected) => data::poison_into(host, expected),
+            Answer::SumOf(_) => host.fill(T::from_bits(f32::NAN.to_bits())),
+        }
+        let staged = Input::from(&self.staging).slice(0..output.len())?.cast();
+        gpu.run(|queue| queue.copy(staged, output))?;
+        let counts = counted(gpu, name, || gpu.run(|queue| call(queue, output)))?;
+        let staged = Output::from(&mut self.staging)
+            .slice(0..output.len())?
+            .cast();
+        gpu.run(|queue| queue.copy(output, staged))?;
+
+        let found: &[i32] = &self.staging[..output.len()];
+        let is_right = match problem.answer {
+            Answer::Exactly(expected) => found == bytemuck::cast_slice::<T, i32>(expected),
+            Answer::SumOf(values) => data::is_float_sum(bytemuck::cast(found[0]), values),
+        };
+        if !is_right {
+            bail!(WrongResult(format!(
+                "{name} is wrong for {} elements",
+                problem.elements
+            )));
+        }
+        Ok(counts)
+    }
+}
+
+/// A contender that gives a wrong result has no time worth knowing.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}, so nothing was timed")]
+pub struct WrongResult(pub String);
+
+/// Does `work`. On the emulated device, returns its counts and treats a finding as a wrong result.
+pub fn counted(
+    gpu: &Gpu,
+    name: &str,
+    work: impl FnOnce() -> cpu::Result<()>,
+) -> Result<Option<Counts>> {
+    if gpu.kind() == Kind::Gpu {
+        return Ok(work().map(|()| None)?);
+    }
+    driver::emulated::take_activity();
+    let done = work();
+    let activity = driver::emulated::take_activity();
+    if let Some(finding) = activity.findings.first() {
+        bail!(WrongResult(format!("{name} has a bug ({finding})")));
+    }
+    done?;
+    Ok(Some(activity.totals))
+}
+
+/// Short samples are noisier, and cheaper.
+pub fn rounds(elements: usize) -> usize {
+    if elements > 1 << 24 { 41 } else { 201 }
+}

@@ -1,0 +1,223 @@
+//! The kernels that are compared, with their data and their opponents.
+
+use anyhow::Result;
+use cpu::data::{self, Random};
+use cpu::{Add, Input, Lookup, Number, Output, Sum, Transpose};
+use cust::memory::DeviceBuffer;
+use gpu::lookup::Table;
+
+use super::contest::{Answer, Call, Contest, Entry, Field, Problem};
+use super::report::Against;
+
+/// Everything at one size. `announce` hears of each job as it starts.
+pub fn run_all(
+    contest: &mut Contest,
+    field: &Field,
+    table: &Table,
+    elements: usize,
+    announce: &dyn Fn(&str),
+) -> Result<()> {
+    let random = &mut Random::new(elements as u64);
+    let mut output: DeviceBuffer<i32> = DeviceBuffer::zeroed(elements)?;
+    {
+        announce("i32");
+        let (a, b) = (
+            Array::new(random.integers(elements))?,
+            Array::new(random.integers(elements))?,
+        );
+        contest.measure_copy(field.ours, &a.device, &mut output)?;
+        add(contest, field, [&a, &b], Output::from(&mut output))?;
+        integer_sums(contest, field, &a, Output::from(&mut output))?;
+        announce("lookups");
+        let uniform = Array::new(bytemuck::cast_vec(random.uniform_keys(elements)))?;
+        lookups(
+            contest,
+            field,
+            table,
+            ("uniform", &uniform),
+            Output::from(&mut output),
+        )?;
+        lookups(
+            contest,
+            field,
+            table,
+            ("random", &a),
+            Output::from(&mut output),
+        )?;
+    }
+    announce("f32");
+    let (a, b) = (
+        Array::new(random.floats(elements))?,
+        Array::new(random.floats(elements))?,
+    );
+    let output = Output::from(&mut output).cast();
+    add(contest, field, [&a, &b], output)?;
+    float_sum(contest, field, &a, output)?;
+    transposes(contest, field, &a, output)
+}
+
+/// The steps that [`run_all`] announces.
+pub const STEPS: u64 = 3;
+
+/// The same elements on both sides.
+struct Array<T: Number> {
+    host: Vec<T>,
+    device: DeviceBuffer<T>,
+}
+
+impl<T: Number> Array<T> {
+    fn new(host: Vec<T>) -> Result<Self> {
+        Ok(Self {
+            device: DeviceBuffer::from_slice(&host)?,
+            host,
+        })
+    }
+
+    fn problem<'a, U>(
+        &self,
+        job: &'static str,
+        passes: usize,
+        answer: Answer<'a, U>,
+        output: Output<'a, U>,
+    ) -> Problem<'a, U> {
+        Problem {
+            job,
+            elements: self.host.len(),
+            bytes: passes * size_of_val(self.host.as_slice()),
+            answer,
+            output,
+        }
+    }
+}
+
+fn lowercase(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+fn add<'a, T: Number>(
+    contest: &mut Contest,
+    field: &Field<'a>,
+    [a, b]: [&'a Array<T>; 2],
+    output: Output<'a, T>,
+) -> Result<()> {
+    let expected = data::add(&a.host, &b.host);
+    let inputs = [Input::from(&a.device), Input::from(&b.device)];
+    let entries = Add::ALL.map(|add| Entry {
+        variant: format!("{}-{}", lowercase(add), std::any::type_name::<T>()),
+        kernel: add.kernel::<T>(),
+        call: Box::new(move |queue, c| queue.add(add, inputs[0], inputs[1], c)),
+        rival: field.cub.filter(|_| add == Add::Tuned).map(|cub| {
+            let call: Call<T> = Box::new(move |queue, c| cub.add(queue, inputs, c));
+            (Against::Cub, call)
+        }),
+    });
+    contest.run(
+        field,
+        &a.problem("add", 3, Answer::Exactly(&expected), output),
+        &entries,
+    )
+}
+
+fn tuned_sum<'a, T: Number>(field: &Field<'a>, values: Input<'a, T>) -> Entry<'a, T> {
+    Entry {
+        variant: format!("tuned-{}", std::any::type_name::<T>()),
+        kernel: Sum::tuned_kernel::<T>(),
+        call: Box::new(move |queue, total| queue.sum(values, total)),
+        rival: field.cub.map(|cub| {
+            let call: Call<T> = Box::new(move |queue, total| cub.sum(queue, values, total));
+            (Against::Cub, call)
+        }),
+    }
+}
+
+fn integer_sums<'a>(
+    contest: &mut Contest,
+    field: &Field<'a>,
+    values: &'a Array<i32>,
+    output: Output<'a, i32>,
+) -> Result<()> {
+    let expected = [data::sum(&values.host)];
+    let entries = Sum::ALL.map(|step| match step {
+        Sum::Tuned => tuned_sum(field, Input::from(&values.device)),
+        _ => Entry {
+            variant: lowercase(step),
+            kernel: step.kernel().to_owned(),
+            call: Box::new(move |queue, total| queue.sum_by(step, &values.device, total)),
+            rival: None,
+        },
+    });
+    contest.run(
+        field,
+        &values.problem("sum", 1, Answer::Exactly(&expected), output.slice(0..1)?),
+        &entries,
+    )
+}
+
+fn float_sum<'a>(
+    contest: &mut Contest,
+    field: &Field<'a>,
+    values: &'a Array<f32>,
+    output: Output<'a, f32>,
+) -> Result<()> {
+    let problem = values.problem("sum", 1, Answer::SumOf(&values.host), output.slice(0..1)?);
+    contest.run(
+        field,
+        &problem,
+        &[tuned_sum(field, Input::from(&values.device))],
+    )
+}
+
+fn lookups<'a>(
+    contest: &mut Contest,
+    field: &Field<'a>,
+    table: &Table,
+    (kind, keys): (&str, &'a Array<i32>),
+    output: Output<'a, i32>,
+) -> Result<()> {
+    let expected = data::lookup(table, bytemuck::cast_slice(&keys.host));
+    let input = Input::from(&keys.device);
+    let entries = Lookup::ALL.map(|lookup| Entry {
+        variant: format!(
+            "{}-{kind}",
+            lookup.kernel()["lookup_".len()..].replace('_', "-")
+        ),
+        kernel: lookup.kernel().to_owned(),
+        call: Box::new(move |queue, out| queue.lookup(lookup, input.cast(), out)),
+        rival: matches!(lookup, Lookup::Tuned | Lookup::ConstantWide).then(|| {
+            let call: Call<i32> = Box::new(move |queue, out| queue.copy(input, out));
+            (Against::Copy, call)
+        }),
+    });
+    contest.run(
+        field,
+        &keys.problem("lookup", 2, Answer::Exactly(&expected), output),
+        &entries,
+    )
+}
+
+fn transposes<'a>(
+    contest: &mut Contest,
+    field: &Field<'a>,
+    matrix: &'a Array<f32>,
+    output: Output<'a, f32>,
+) -> Result<()> {
+    // The squarest matrix with this many elements.
+    let len = matrix.host.len();
+    let rows = (1..=len.isqrt())
+        .rfind(|&rows| len.is_multiple_of(rows))
+        .unwrap_or(1);
+    let expected = data::transpose(&matrix.host, rows, len / rows);
+    let entries = Transpose::ALL.map(|tile| Entry {
+        variant: lowercase(tile),
+        kernel: tile.kernel().to_owned(),
+        call: Box::new(move |queue, out| {
+            queue.transpose(tile, &matrix.device, out, rows, len / rows)
+        }),
+        rival: None,
+    });
+    contest.run(
+        field,
+        &matrix.problem("transpose", 2, Answer::Exactly(&expected), output),
+        &entries,
+    )
+}
