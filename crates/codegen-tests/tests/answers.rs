@@ -112,12 +112,12 @@ fn check_maths(ptx: &str) {
             inputs[n / FUNCTIONS]
         );
         assert!(
-            (f64::from(narrow[n]) / right - 1.0).abs() < 1e-5,
+            (f64::from(narrow[n]) - right).abs() <= 1e-5 * right.abs(),
             "{place}, not {}",
             narrow[n]
         );
         assert!(
-            (wide[n] / right - 1.0).abs() < 1e-11,
+            (wide[n] - right).abs() <= 1e-11 * right.abs(),
             "{place}, not {}",
             wide[n]
         );

@@ -19,8 +19,14 @@ pub fn into_entry(mut kernel: ItemFn) -> TokenStream {
         let head = Ident::new(&format!("head{}", position), Span::mixed_site());
         let tail = Ident::new(&format!("tail{}", position), Span::mixed_site());
         let split: TokenStream = parse_quote!(<#of_type as ::cuda_std::parameter::Parameter>);
-        kernel.sig.inputs.push(parse_quote!(#(#attributes)* #head: #split::Head));
-        kernel.sig.inputs.push(parse_quote!(#(#attributes)* #tail: #split::Tail));
+        kernel
+            .sig
+            .inputs
+            .push(parse_quote!(#(#attributes)* #head: #split::Head));
+        kernel
+            .sig
+            .inputs
+            .push(parse_quote!(#(#attributes)* #tail: #split::Tail));
         joins.push(parse_quote! {
             #(#attributes)*
             let #pattern: #of_type = unsafe { ::cuda_std::parameter::join(&#head, &#tail) };
@@ -28,6 +34,8 @@ pub fn into_entry(mut kernel: ItemFn) -> TokenStream {
     }
     kernel.block.stmts.splice(0..0, joins);
     kernel.sig.abi = Some(parse_quote!(extern "ptx-kernel"));
-    kernel.attrs.push(parse_quote!(#[allow(improper_ctypes_definitions, improper_gpu_kernel_arg)]));
+    kernel
+        .attrs
+        .push(parse_quote!(#[allow(improper_ctypes_definitions, improper_gpu_kernel_arg)]));
     kernel.into_token_stream()
 }

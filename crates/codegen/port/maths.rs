@@ -148,7 +148,11 @@ fn powi(mut base: f64, exponent: i32) -> f64 {
         base *= base;
         remaining /= 2;
     }
-    if exponent < 0 { 1.0 / power } else { power }
+    if exponent < 0 {
+        1.0 / power
+    } else {
+        power
+    }
 }
 
 fn rsqrt(x: f64) -> f64 {
@@ -192,7 +196,9 @@ fn erfcx(x: f64) -> f64 {
     if x < 8.0 {
         return libm::exp(x * x) * libm::erfc(x);
     }
-    let fraction = (1..=24).rev().fold(x, |below, k| x + 0.5 * f64::from(k) / below);
+    let fraction = (1..=24)
+        .rev()
+        .fold(x, |below, k| x + 0.5 * f64::from(k) / below);
     0.5 * FRAC_2_SQRT_PI / fraction
 }
 
@@ -202,7 +208,9 @@ fn erfinv(y: f64) -> f64 {
     if !(y.abs() <= 0.5) {
         return erfcinv_tail(1.0 - y.abs()).copysign(y);
     }
-    (0..NEWTON_STEPS).fold(y, |x, _| x - (libm::erf(x) - y) * libm::exp(x * x) / FRAC_2_SQRT_PI)
+    (0..NEWTON_STEPS).fold(y, |x, _| {
+        x - (libm::erf(x) - y) * libm::exp(x * x) / FRAC_2_SQRT_PI
+    })
 }
 
 fn erfcinv(y: f64) -> f64 {
