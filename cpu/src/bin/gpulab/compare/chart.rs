@@ -14,6 +14,9 @@ const PANELS: [(&str, &str); 4] = [
     ("transpose", "padded"),
 ];
 
+/// The power of two, and the GB/s.
+type Points = Vec<(f64, f64)>;
+
 const OURS: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
 
 pub fn svg(report: &Report) -> Result<String> {
@@ -49,7 +52,7 @@ fn draw(panel: &DrawingArea<SVGBackend<'_>, Shift>, rows: &[&Row]) -> Result<()>
             .filter(move |row| row.pairing.against == against)
     };
     let first = &rows[0].pairing;
-    let mut series: Vec<(&str, RGBColor, Vec<(f64, f64)>)> = Vec::new();
+    let mut series: Vec<(&str, RGBColor, Points)> = Vec::new();
     for (name, colour, opponent) in [
         ("device copy", RGBColor(0x99, 0x99, 0x99), Against::Copy),
         ("CUB", RGBColor(0x00, 0x9e, 0x73), Against::Cub),

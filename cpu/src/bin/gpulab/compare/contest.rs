@@ -1,5 +1,7 @@
 //! Runs contenders against each other on the same buffers: checked first, and then timed in turn.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, bail};
 use cpu::{Gpu, Input, Number, Output, Queue, data};
 use cust::memory::{DeviceBuffer, LockedBuffer};
@@ -52,6 +54,8 @@ pub struct Contest<'f> {
     /// Pinned room for one output, through which poison goes up and results come down.
     staging: LockedBuffer<i32>,
     copy_gigabytes_per_second: Option<f64>,
+    /// For each job that has been offered, whether the filter let any of it through.
+    matched: HashMap<&'static str, bool>,
     pub rows: Vec<Row>,
     /// Each kernel that ran, with the emulator's counts for it and for its twin.
     pub kernels: Vec<(String, [Option<Counts>; 2])>,
@@ -66,9 +70,14 @@ impl<'f> Contest<'f> {
                 .transpose()?,
             staging: LockedBuffer::new(&0, most_elements)?,
             copy_gigabytes_per_second: None,
+            matched: HashMap::new(),
             rows: Vec::new(),
             kernels: Vec::new(),
         })
+    }
+
+    pub fn may_want(&self, job: &str) -> bool {
+        self.matched.get(job) != Some(&false)
     }
 
     /// Measures the device copy that the following jobs' bandwidths are shares of.
@@ -132,6 +141,8 @@ impl<'f> Contest<'f> {
             self.kernels.retain(|(kernel, _)| *kernel != entry.kernel);
             self.kernels.push((entry.kernel.clone(), counts));
         }
+
+        *self.matched.entry(problem.job).or_default() |= !pairs.is_empty();
 
         let Some(stopwatch) = &mut self.stopwatch else {
             return Ok(());

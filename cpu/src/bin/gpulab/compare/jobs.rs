@@ -17,43 +17,56 @@ pub fn run_all(
     elements: usize,
     announce: &dyn Fn(&str),
 ) -> Result<()> {
+    // Making large data takes seconds, so leave out the jobs that the filter dropped before.
+    let [adds, sums, looks_up, turns] =
+        ["add", "sum", "lookup", "transpose"].map(|job| contest.may_want(job));
+    if !(adds || sums || looks_up || turns) {
+        return Ok(());
+    }
     let random = &mut Random::new(elements as u64);
     let mut output: DeviceBuffer<i32> = DeviceBuffer::zeroed(elements)?;
-    {
-        announce("i32");
-        let (a, b) = (
-            Array::new(random.integers(elements))?,
-            Array::new(random.integers(elements))?,
-        );
-        contest.measure_copy(field.ours, &a.device, &mut output)?;
-        add(contest, field, [&a, &b], Output::from(&mut output))?;
-        integer_sums(contest, field, &a, Output::from(&mut output))?;
-        announce("lookups");
-        let uniform = Array::new(bytemuck::cast_vec(random.uniform_keys(elements)))?;
-        lookups(
+
+    announce("i32");
+    let a = Array::new(random.integers(elements))?;
+    contest.measure_copy(field.ours, &a.device, &mut output)?;
+    let output = Output::from(&mut output);
+    if adds {
+        add(
             contest,
             field,
-            table,
-            ("uniform", &uniform),
-            Output::from(&mut output),
-        )?;
-        lookups(
-            contest,
-            field,
-            table,
-            ("random", &a),
-            Output::from(&mut output),
+            [&a, &Array::new(random.integers(elements))?],
+            output,
         )?;
     }
+    if sums {
+        integer_sums(contest, field, &a, output)?;
+    }
+
+    announce("lookups");
+    if looks_up {
+        let uniform = Array::new(bytemuck::cast_vec(random.uniform_keys(elements)))?;
+        lookups(contest, field, table, ("uniform", &uniform), output)?;
+        lookups(contest, field, table, ("random", &a), output)?;
+    }
+    drop(a);
+
     announce("f32");
-    let (a, b) = (
-        Array::new(random.floats(elements))?,
-        Array::new(random.floats(elements))?,
-    );
-    let output = Output::from(&mut output).cast();
-    add(contest, field, [&a, &b], output)?;
-    float_sum(contest, field, &a, output)?;
-    transposes(contest, field, &a, output)
+    let (a, output) = (Array::new(random.floats(elements))?, output.cast());
+    if adds {
+        add(
+            contest,
+            field,
+            [&a, &Array::new(random.floats(elements))?],
+            output,
+        )?;
+    }
+    if sums {
+        float_sum(contest, field, &a, output)?;
+    }
+    if turns {
+        transposes(contest, field, &a, output)?;
+    }
+    Ok(())
 }
 
 /// The steps that [`run_all`] announces.
