@@ -10,6 +10,9 @@ use crate::code::{Collective, Exchange, Kind, Reduction, Shuffle};
 use crate::lanes::{Row, first, has, lanes, lanes_where, truth};
 use crate::semantics::Width;
 
+/// What each distinct mask takes from the instruction budget.
+const GROUP_COST: u64 = 4;
+
 /// Some lanes at one instruction.
 #[derive(Clone, Copy)]
 struct Party<'a> {
@@ -166,6 +169,7 @@ impl<'a> Running<'_, 'a> {
             let group = rest & lanes_where(&all.members, |other| other as u32 == named);
             let sources = named & present;
             rest &= !group;
+            self.machine.spent += GROUP_COST;
             if let Exchange::Shuffle(mode) = exchange {
                 let sound = sources & !all.undefined;
                 for lane in lanes(group) {
