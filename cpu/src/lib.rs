@@ -28,7 +28,7 @@ mod view;
 pub use device::Gpu;
 pub use error::{Error, Result};
 pub use launch::{Add, Lookup, Number, Sum, Transpose};
-pub use overlap::{HostAdder, overlap_chunks};
+pub use overlap::{HostAdder, Route, overlap_chunks};
 pub use queue::Queue;
 pub use size::{check_room, parse_count};
 pub use upload::Uploader;

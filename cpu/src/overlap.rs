@@ -4,8 +4,10 @@
 //! chunk's result comes down while the next chunk's inputs go up.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use cust::memory::{DeviceBuffer, LockedBuffer};
+use driver::Kind;
 
 use crate::device::STREAMS;
 use crate::{Add, Error, Gpu, Input, Number, Output, Result};
@@ -30,13 +32,30 @@ pub fn overlap_chunks(len: usize) -> Vec<Range<usize>> {
     std::iter::successors(Some(chunk_from(0)), next).collect()
 }
 
+/// How a [`HostAdder`] keeps both directions of the link busy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// The copy engines move chunks through device buffers.
+    Chunks,
+    /// The kernel reads and writes the pinned memory itself.
+    ZeroCopy,
+}
+
 /// Adds arrays in pinned memory, of any length, through 144 MiB of device buffers.
+///
+/// Which [`Route`] is faster depends on the machine around the card, by as much as a fifth. So the
+/// first large adds try both in turn, and later ones take the better.
 pub struct HostAdder<T: Number> {
     /// A chunk of `a`, `b` and `c` for each stream.
     chunks: Vec<[DeviceBuffer<T>; 3]>,
+    /// The seconds for each element that each trial took.
+    trials: Vec<(Route, f64)>,
 }
 
 impl<T: Number> HostAdder<T> {
+    /// How many adds try a route before one is chosen.
+    pub const TRIALS: usize = 6;
+
     /// Allocates the device buffers. Open a [`Gpu`] first.
     ///
     /// # Errors
@@ -46,7 +65,14 @@ impl<T: Number> HostAdder<T> {
         let chunks = (0..STREAMS).map(|_| Ok([chunk()?, chunk()?, chunk()?]));
         Ok(Self {
             chunks: chunks.collect::<Result<_>>()?,
+            trials: Vec::new(),
         })
+    }
+
+    /// The fastest route so far.
+    pub fn route(&self) -> Route {
+        let fastest = self.trials.iter().min_by(|a, b| a.1.total_cmp(&b.1));
+        fastest.map_or(Route::Chunks, |&(route, _)| route)
     }
 
     /// `c = a + b`.
@@ -60,11 +86,39 @@ impl<T: Number> HostAdder<T> {
         b: &LockedBuffer<T>,
         c: &mut LockedBuffer<T>,
     ) -> Result<()> {
+        // A small add, or an emulated one, says nothing about the link.
+        if self.trials.len() == Self::TRIALS || a.len() < CHUNK_ELEMENTS || gpu.kind() != Kind::Gpu
+        {
+            return self.add_by(self.route(), gpu, a, b, c);
+        }
+        let route = [Route::Chunks, Route::ZeroCopy][self.trials.len() % 2];
+        let started = Instant::now();
+        self.add_by(route, gpu, a, b, c)?;
+        self.trials
+            .push((route, started.elapsed().as_secs_f64() / a.len() as f64));
+        Ok(())
+    }
+
+    /// [`HostAdder::add`] by the route that you choose.
+    ///
+    /// # Errors
+    /// Where the lengths differ, or the GPU fails.
+    pub fn add_by(
+        &mut self,
+        route: Route,
+        gpu: &Gpu,
+        a: &LockedBuffer<T>,
+        b: &LockedBuffer<T>,
+        c: &mut LockedBuffer<T>,
+    ) -> Result<()> {
         let lengths = [a.len(), b.len(), c.len()];
         if lengths != [a.len(); 3] {
             return Err(Error::BadInput(format!(
                 "the arrays have {lengths:?} elements, and must match"
             )));
+        }
+        if route == Route::ZeroCopy {
+            return gpu.run(|queue| queue.add(Add::Tuned, a, b, c));
         }
         let (a, b, c) = (Input::from(a), Input::from(b), Output::from(c));
         let staging = self

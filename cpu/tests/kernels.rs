@@ -3,8 +3,8 @@
 
 use cpu::data::{self, Random};
 use cpu::{
-    Add, Error, Gpu, HostAdder, Input, Lookup, Number, Output, Queue, Result, Sum, Transpose,
-    Uploader,
+    Add, Error, Gpu, HostAdder, Input, Lookup, Number, Output, Queue, Result, Route, Sum,
+    Transpose, Uploader,
 };
 use cust::memory::{DeviceBuffer, LockedBuffer, UnifiedBuffer};
 use driver::Kind;
@@ -288,9 +288,11 @@ fn overlapped_adds_and_ring_uploads() {
     for len in [0, 1, 257, 4_500_001] {
         let [a, b] = [(); 2].map(|()| LockedBuffer::from_slice(&random.integers(len)).unwrap());
         let expected = data::add(&a, &b);
-        let mut c = LockedBuffer::from_slice(&data::poison(&expected)).unwrap();
-        adder.add(&gpu, &a, &b, &mut c).unwrap();
-        assert!(c.as_slice() == expected, "{len} elements");
+        for route in [Route::Chunks, Route::ZeroCopy] {
+            let mut c = LockedBuffer::from_slice(&data::poison(&expected)).unwrap();
+            adder.add_by(route, &gpu, &a, &b, &mut c).unwrap();
+            assert!(c.as_slice() == expected, "{len} elements by {route:?}");
+        }
 
         let mut on_device = DeviceBuffer::from_slice(&data::poison(&expected)).unwrap();
         uploader.upload(&expected, &mut on_device).unwrap();

@@ -189,7 +189,9 @@ fn compare_ours(gpu: &mut Gpu, toolkit: &Toolkit, args: &Args, report: &mut Repo
     }
     step("transfers".to_owned());
     if is_real {
-        contest.rows.extend(transfers::run(gpu, &args.filter)?);
+        contest
+            .rows
+            .extend(transfers::run(gpu, &args.filter, &mut report.notes)?);
     } else {
         let size = sizes.last().copied().unwrap_or_default();
         report.notes.push(format!(

@@ -15,10 +15,12 @@ use super::timing::{Quartiles, alternate};
 pub const ELEMENTS: usize = 1 << 25;
 const ROUNDS: usize = 21;
 const OURS: usize = 0;
+const THEIRS: usize = 1;
 
-type Measure = fn(&Gpu) -> Result<[Quartiles; 2]>;
+/// Returns both contenders' times, and may add to the notes.
+type Measure = fn(&Gpu, &mut Vec<String>) -> Result<[Quartiles; 2]>;
 
-pub fn run(gpu: &Gpu, filter: &str) -> Result<Vec<Row>> {
+pub fn run(gpu: &Gpu, filter: &str, notes: &mut Vec<String>) -> Result<Vec<Row>> {
     let transfers: [(&str, &str, usize, Measure); 2] = [
         ("host-add", "overlapped", 3, host_add),
         ("upload", "ring", 1, upload),
@@ -36,7 +38,7 @@ pub fn run(gpu: &Gpu, filter: &str) -> Result<Vec<Row>> {
                 ELEMENTS,
                 arrays * 4 * ELEMENTS,
                 None,
-                measure(gpu)?,
+                measure(gpu, notes)?,
             ));
         }
     }
@@ -44,7 +46,7 @@ pub fn run(gpu: &Gpu, filter: &str) -> Result<Vec<Row>> {
 }
 
 /// Pinned input to pinned output: overlapped, against copy, run, copy in series.
-fn host_add(gpu: &Gpu) -> Result<[Quartiles; 2]> {
+fn host_add(gpu: &Gpu, notes: &mut Vec<String>) -> Result<[Quartiles; 2]> {
     let mut random = Random::new(0);
     let a = LockedBuffer::from_slice(&random.integers(ELEMENTS))?;
     let b = LockedBuffer::from_slice(&random.integers(ELEMENTS))?;
@@ -69,7 +71,8 @@ fn host_add(gpu: &Gpu) -> Result<[Quartiles; 2]> {
             queue.copy(z, c)
         })
     };
-    for contender in 0..2 {
+    // Ours tries its routes in these first calls, and each is checked.
+    for contender in [OURS; HostAdder::<i32>::TRIALS].into_iter().chain([THEIRS]) {
         data::poison_into(&mut c, &expected);
         add(contender, &mut c)?;
         ensure!(
@@ -77,11 +80,13 @@ fn host_add(gpu: &Gpu) -> Result<[Quartiles; 2]> {
             WrongResult("host-add is wrong".to_owned())
         );
     }
-    time_both(|contender| add(contender, &mut c))
+    let times = time_both(|contender| add(contender, &mut c));
+    notes.push(format!("host-add chose the route {:?}.", adder.route()));
+    times
 }
 
 /// A `Vec` to the device: through the ring, against the driver's pageable copy.
-fn upload(gpu: &Gpu) -> Result<[Quartiles; 2]> {
+fn upload(gpu: &Gpu, _: &mut Vec<String>) -> Result<[Quartiles; 2]> {
     let values = Random::new(0).integers(ELEMENTS);
     let mut on_device = DeviceBuffer::zeroed(ELEMENTS)?;
     let mut uploader = Uploader::new(gpu)?;
@@ -94,7 +99,7 @@ fn upload(gpu: &Gpu) -> Result<[Quartiles; 2]> {
         to.copy_from(&values)?;
         Ok(CurrentContext::synchronize()?)
     };
-    for contender in 0..2 {
+    for contender in [OURS, THEIRS] {
         on_device.copy_from(&data::poison(&values))?;
         send(contender, &mut on_device)?;
         ensure!(
@@ -111,5 +116,5 @@ fn time_both(mut call: impl FnMut(usize) -> cpu::Result<()>) -> Result<[Quartile
         call(contender)?;
         Ok(started.elapsed().as_secs_f64() * 1e6)
     })?;
-    Ok([times[0], times[1]])
+    Ok([times[OURS], times[THEIRS]])
 }
