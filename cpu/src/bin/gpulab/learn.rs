@@ -6,7 +6,7 @@ use std::{env, slice};
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use course::{Catalogue, Checker, Folder, Session};
+use course::{Catalogue, Checker, Folder, Tutor};
 
 /// With no command, it sets up a course folder if there is none, and lists the exercises.
 #[derive(clap::Args)]
@@ -84,31 +84,31 @@ enum Command {
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut success = true;
     match &args.command {
-        None if args.folder().is_ok() => args.session()?.list(false)?,
+        None if args.folder().is_ok() => args.tutor()?.list(false)?,
         None => args.init(None, true)?,
         Some(Command::Init { folder, no_build }) => args.init(folder.as_deref(), !no_build)?,
-        Some(Command::List { json }) => args.session()?.list(*json)?,
+        Some(Command::List { json }) => args.tutor()?.list(*json)?,
         Some(Command::Explain(which)) => print!("{}", args.lesson(which)?.explanation),
         Some(Command::Solution(which)) => print!("{}", args.lesson(which)?.solution),
-        Some(Command::Hint(which)) => args.session()?.hint(&args.lesson(which)?)?,
-        Some(Command::Watch) => args.session()?.watch()?,
+        Some(Command::Hint(which)) => args.tutor()?.hint(&args.lesson(which)?)?,
+        Some(Command::Watch) => args.tutor()?.watch()?,
         Some(Command::Check {
             which,
             all,
             json,
             seed,
         }) => {
-            let (session, seed) = (args.session()?, seed.unwrap_or_else(course::fresh_seed));
+            let (tutor, seed) = (args.tutor()?, seed.unwrap_or_else(course::fresh_seed));
             success = match (all, json) {
-                (true, _) => session.grade(session.catalogue.lessons(), seed, *json)?,
-                (false, true) => session.grade(&[args.lesson(which)?], seed, true)?,
-                (false, false) => session.check(&args.lesson(which)?, seed)?,
+                (true, _) => tutor.grade(tutor.catalogue.lessons(), seed, *json)?,
+                (false, true) => tutor.grade(&[args.lesson(which)?], seed, true)?,
+                (false, false) => tutor.check(&args.lesson(which)?, seed)?,
             };
         }
         Some(Command::Reset { exercise }) => {
-            let session = args.session()?;
-            let lesson = session.catalogue.find(exercise)?;
-            if let Some(kept) = session.folder.reset(lesson)? {
+            let tutor = args.tutor()?;
+            let lesson = tutor.catalogue.find(exercise)?;
+            if let Some(kept) = tutor.folder.reset(lesson)? {
                 println!("Your work is kept in {}.", kept.display());
             }
             println!("{} is as it was given.", lesson.file());
@@ -144,9 +144,9 @@ impl Args {
         }
     }
 
-    fn session(&self) -> Result<Session> {
+    fn tutor(&self) -> Result<Tutor> {
         let folder = self.folder()?;
-        Ok(Session {
+        Ok(Tutor {
             catalogue: Catalogue::for_course(folder.path(), self.lessons.as_deref())?,
             checker: checker()?,
             folder,
@@ -162,7 +162,7 @@ impl Args {
                     .find(name)
                     .cloned()
             }
-            name => self.session()?.lesson(name.as_deref()).cloned(),
+            name => self.tutor()?.lesson(name.as_deref()).cloned(),
         }
     }
 
@@ -180,7 +180,7 @@ impl Args {
             checker.prepare(catalogue.lessons())?;
         }
         println!();
-        Session {
+        Tutor {
             folder,
             catalogue,
             checker,

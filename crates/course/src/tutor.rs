@@ -19,7 +19,7 @@ const BOLD: Style = Style::new().bold();
 const JSON_VERSION: u32 = 1;
 
 /// A course folder, its lessons, and a checker.
-pub struct Session {
+pub struct Tutor {
     /// The learner's folder.
     pub folder: Folder,
     /// The lessons that it is judged by.
@@ -38,7 +38,7 @@ struct Graded<'a> {
     timing: Option<Timing>,
 }
 
-impl Session {
+impl Tutor {
     /// The lesson that the user names, or else the first that is not done, or else the last.
     ///
     /// # Errors
