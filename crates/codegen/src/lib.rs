@@ -48,7 +48,10 @@ pub fn install() {
         unsafe { env::set_var(name, value) };
     }
     let toolchain = Toolchain::find().unwrap_or_else(|error| exit_with(&error));
-    println!("cargo:rustc-env=KERNEL_COMPILER=rustc {}", toolchain.version);
+    println!(
+        "cargo:rustc-env=KERNEL_COMPILER=rustc {}",
+        toolchain.version
+    );
     for name in find_cuda_helper::ROOT_VARIABLES {
         println!("cargo:rerun-if-env-changed={name}");
     }
