@@ -9,32 +9,14 @@ use crate::{Error, Result};
 /// # Errors
 /// Where it is none of those, or is past 2^48.
 pub fn parse_count(text: &str) -> Result<usize> {
-    const LARGEST: usize = 1 << 48;
-    let compact: String = text.trim().replace('_', "");
-    let whole = |digits: &str| -> Result<usize> {
-        let digits = digits.trim();
-        if digits.is_empty() || !digits.bytes().all(|digit| digit.is_ascii_digit()) {
-            return Err(Error::BadInput(format!(
-                "`{text}` is not a count; write one as 65536, 65_536, 2^16 or 64Ki"
-            )));
-        }
-        Ok(digits.parse().unwrap_or(usize::MAX))
-    };
-    let units = [("Ki", 1 << 10), ("Mi", 1 << 20), ("Gi", 1 << 30), ("", 1)];
-    let count = match compact.split_once('^') {
-        Some((base, power)) => whole(base)?.saturating_pow(whole(power)?.min(64) as u32),
-        None => {
-            let split = units.map(|(name, unit)| Some((compact.strip_suffix(name)?, unit)));
-            let (digits, unit) = split.into_iter().flatten().next().unwrap_or_default();
-            whole(digits)?.saturating_mul(unit)
-        }
-    };
+    const LARGEST: u64 = 1 << 48;
+    let count = launch_spec::count(text).map_err(|error| Error::BadInput(error.to_string()))?;
     if count > LARGEST {
         return Err(Error::BadInput(format!(
             "`{text}` is too large; the most is 2^48"
         )));
     }
-    Ok(count)
+    Ok(count as usize)
 }
 
 /// Checks, before anything is allocated, that there is room for `elements`, each of which needs

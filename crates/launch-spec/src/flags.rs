@@ -1,7 +1,6 @@
 //! The flags that state a launch. `gpulab inspect` and `gpulab compare` read the same ones.
 
-use crate::spec::count;
-use crate::{Argument, MAX_BYTES, Result, Spec, error};
+use crate::{Argument, MAX_BYTES, Result, Spec, count, error};
 
 /// The shape and the arguments of one launch, to flatten into a command.
 #[derive(Clone, Debug, clap::Args)]

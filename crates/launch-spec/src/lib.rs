@@ -18,6 +18,7 @@
 //! # Ok::<(), launch_spec::Error>(())
 //! ```
 
+mod count;
 mod declaration;
 mod element;
 mod flags;
@@ -26,6 +27,7 @@ mod signature;
 mod source;
 mod spec;
 
+pub use count::count;
 pub use element::{Element, Value};
 pub use flags::LaunchArgs;
 pub use signature::{Parameter, Signature, plain_name};

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use crate::{Element, Error, MAX_BYTES, Result, Value, error, npy};
+use crate::{Element, Error, MAX_BYTES, Result, Value, count, error, npy};
 
 /// Plain `random` integers stay below this: it fits every type, and sums of them seldom overflow.
 const RANDOM_INTEGERS: u128 = 100;
@@ -149,23 +149,6 @@ fn scalar_or_buffer(text: &str) -> Result<Shape> {
         fill,
         is_slice,
     })
-}
-
-/// Reads `1024`, `1_024` or `2^10`. A count too large to hold reads as the largest.
-pub(crate) fn count(text: &str) -> Result<u64> {
-    let whole = |digits: &str| {
-        let digits = digits.trim().replace('_', "");
-        if digits.is_empty() || !digits.bytes().all(|digit| digit.is_ascii_digit()) {
-            return Err(error!(
-                "`{text}` is not a count; write one as 1024, 1_024 or 2^10"
-            ));
-        }
-        Ok(digits.parse().unwrap_or(u64::MAX))
-    };
-    match text.split_once('^') {
-        Some((base, power)) => Ok(whole(base)?.saturating_pow(whole(power)?.min(64) as u32)),
-        None => whole(text),
-    }
 }
 
 /// What goes into a buffer, and how many elements that is, where it says so itself.
