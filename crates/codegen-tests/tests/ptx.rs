@@ -164,3 +164,14 @@ fn projects_of_one_name_can_share_a_cache() {
     assert!(first.ptx(&[]).contains(".entry one"));
     assert!(second.ptx(&[]).contains(".entry two"));
 }
+
+#[test]
+fn a_name_that_starts_like_one_of_rustcs_is_still_exported() {
+    let source = "
+        #[no_mangle] pub static mut alloc_count: u32 = 1;
+        #[cuda_std::kernel] pub unsafe fn alloc_nodes() { alloc_count += 1; }";
+    let ptx = project!("prefixes", source).ptx(&[]);
+    assert!(ptx.contains(".entry alloc_nodes"), "{ptx}");
+    let is_visible = |line: &str| line.starts_with(".visible") && line.contains("alloc_count");
+    assert!(ptx.lines().any(is_visible), "{ptx}");
+}

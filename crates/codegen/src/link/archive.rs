@@ -11,9 +11,12 @@ use crate::llvm::Module;
 
 /// Whether a user wrote this name with `#[no_mangle]`, rather than rustc or the port making it up.
 pub fn is_exported_name(name: &str) -> bool {
-    let made_up = ["_ZN", "anon.", "alloc_", "vtable.", maths::PORTABLE_PREFIX];
+    let made_up = ["_ZN", "anon.", "vtable.", maths::PORTABLE_PREFIX];
     let is_mangled = rustc_demangle::try_demangle(name).is_ok();
-    !is_mangled && !made_up.iter().any(|prefix| name.starts_with(prefix))
+    // rustc names a constant after its 128-bit hash.
+    let is_hash = |text: &str| text.len() == 32 && u128::from_str_radix(text, 16).is_ok();
+    let is_constant = name.strip_prefix("alloc_").is_some_and(is_hash);
+    !is_mangled && !is_constant && !made_up.iter().any(|prefix| name.starts_with(prefix))
 }
 
 pub fn link_needed_members(module: &Module, archive: &[u8]) -> Result<(), Error> {
