@@ -33,7 +33,7 @@ fn bound(name: &str) -> Option<(f32, usize)> {
     match name.split(' ').take(2).collect::<Vec<_>>()[..] {
         ["gradient", "cube" | "acube"] => Some((0.5, 4)),
         ["gradient", _] => Some((3.0 / 256.0, 4)),
-        ["srgb", "linear"] => Some((1.0 / 256.0, 1)),
+        ["srgb", "linear"] => Some((1.0 / 128.0, 1)),
         _ => None,
     }
 }

@@ -30,6 +30,13 @@ for row, launch in zip(rows, launches, strict=True):
 csv.writer(open(fixture, "w"), lineterminator="\n").writerows([header, *rows])
 PYTHON
 
+cargo build -p driver --example record_tensor
+target/debug/examples/record_tensor run "$work/tensor"
+target/debug/examples/record_tensor differ "$work/tensor"
+ncu --csv --print-units base --metrics l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum \
+    target/debug/examples/record_tensor count > "$work/conflicts.csv"
+target/debug/examples/record_tensor fixture "$work/tensor" "$work/conflicts.csv" > crates/driver/tests/driver/h100-tensor.tsv
+
 cargo build -p cpu --example kernel_counts
 metrics=$(grep -oE '"(l1tex__|memory_l1_|idc__|smsp__)[a-z0-9_.]+"' cpu/examples/kernel_counts.rs | tr -d '"' | paste -sd,)
 profile "$metrics" target/debug/examples/kernel_counts

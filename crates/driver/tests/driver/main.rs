@@ -12,6 +12,7 @@ mod races;
 mod resources;
 mod schedules;
 mod streams;
+mod tensor;
 mod textures;
 mod threads;
 mod unwritten;

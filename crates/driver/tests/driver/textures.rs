@@ -66,7 +66,11 @@ fn brighten(lab: &Lab, width: u32) -> Result<ArrayObject, CudaError> {
 }
 
 fn replay() {
-    let lines = recording::read(include_str!("h200-textures.tsv")).unwrap();
+    let lines = recording::read(concat!(
+        include_str!("h200-textures.tsv"),
+        include_str!("h100-textures.tsv")
+    ))
+    .unwrap();
     assert_eq!(
         lines.iter().filter(|line| line.case.is_none()).count(),
         statuses::all().len()
@@ -78,7 +82,7 @@ fn replay() {
 }
 
 #[test]
-fn every_recorded_case_agrees_with_an_h200() {
+fn every_recorded_case_agrees_with_a_card() {
     let _lab = Lab::new();
     replay();
     take_activity().assert_no_findings();

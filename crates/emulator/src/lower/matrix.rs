@@ -53,6 +53,7 @@ pub fn product_of(types: [Element; 4], shape: [usize; 3], saturates: bool) -> Op
         c: Fragment::new(Part::Sums, c, shape),
         d: Fragment::new(Part::Sums, d, shape),
         saturates,
+        at_once: shape[2],
     })
 }
 
@@ -127,10 +128,15 @@ impl<'a> Body<'_, 'a> {
             true => layouts[1].is_some() && a == b && is_wmma_shape(shape, Part::A, a),
             false => layouts == [Some("row"), Some("col")] && d == c && is_mma_shape(shape, a),
         };
-        let product = (shape.filter(exists))
+        let mut product = (shape.filter(exists))
             .and_then(|shape| product_of(types, shape, saturates))
             .filter(|_| modifiers.are_used_up())
             .ok_or_else(|| self.unsupported())?;
+
+        if is_wmma && a == Element::Tf32 {
+            // ptxas makes two instructions of it.
+            product.at_once /= 2;
+        }
 
         let [d, a, b, c] = self.operands()?;
         let targets = self.targets(d, product.d.registers(), product.d.element.register_type())?;

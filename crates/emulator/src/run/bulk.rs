@@ -136,10 +136,10 @@ impl Running<'_, '_> {
         let mut piece = self
             .read_piece(Space::Global, lane, from, inside)
             .unwrap_or_default();
-        if let Some(map) = map.filter(|map| map.fills_with_nan) {
-            let size = map.element_bytes;
-            for at in (inside as usize..16).step_by(size as usize) {
-                write_element(&mut piece.bytes, at, size, u64::MAX >> (65 - 8 * size));
+        if map.is_some_and(|map| map.fills_with_nan) {
+            // Repeated, these 16 bits are a NaN in every float type.
+            for at in (inside as usize..16).step_by(2) {
+                write_element(&mut piece.bytes, at, 2, 0x7ff7);
             }
         }
         piece

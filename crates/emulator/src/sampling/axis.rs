@@ -4,6 +4,8 @@ use super::{AddressMode, Filter};
 
 pub struct Axis {
     pub texels: i64,
+    /// The texels along the image's longest axis.
+    pub longest: u32,
     pub mode: AddressMode,
     pub is_normalized: bool,
 }
@@ -41,8 +43,12 @@ impl Axis {
             return (coordinate.clamp(-FAR, FAR) * 512.0).floor() as i64;
         }
         // The coordinate is cut to fixed point before it is scaled. So 0.2 is in texel 0 of 5, though
-        // that `f32` is a little over a fifth. Only 21 places, and 23 for 100,003 texels, were seen on a card.
-        let bits = 21.max((self.texels as u64).next_power_of_two().ilog2() + 6);
+        // that `f32` is a little over a fifth.
+        let bits = match self.longest {
+            ..=8192 => 21,
+            8193..=65_536 => 22,
+            _ => 23,
+        };
         let near = match self.mode {
             AddressMode::Wrap | AddressMode::Mirror if coordinate.is_infinite() => 0.0,
             AddressMode::Wrap | AddressMode::Mirror if coordinate.abs() >= 2.0 => coordinate % 2.0,

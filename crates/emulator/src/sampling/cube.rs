@@ -35,8 +35,9 @@ pub fn project(direction: [f32; 3]) -> (u32, [f64; 2]) {
     let point = onto_cube(direction);
     let face = face_of(point);
     let place = FACES[face].map(|(axis, sign)| match point[axis] {
-        along if along.is_nan() => 0.5,
-        along => (f64::from(along) * f64::from(sign) + 1.0) / 2.0,
+        along if along.is_nan() || along.abs() < f32::MIN_POSITIVE => 0.5,
+        // However small, it decides on which side of the middle the point is.
+        along => (f64::from(along.abs().max(1e-12).copysign(along)) * f64::from(sign) + 1.0) / 2.0,
     });
     (face as u32, place)
 }

@@ -233,6 +233,7 @@ impl SampledTexture {
             _ => {
                 let axis = Axis {
                     texels: size[index].into(),
+                    longest: size[0].max(size[1]),
                     mode: self.address_mode(index, filter),
                     is_normalized: self.is_normalized(),
                 };

@@ -1,9 +1,10 @@
 //! The sums of a tensor core. PTX leaves their order and their rounding open.
 //!
-//! These follow published measurements of the H100. Products are exact. Up to 16 of them and the sum so far
+//! These are an H100's, bit for bit. Products are exact. Up to 16 of them and the sum so far
 //! are lined up with the largest, cut off 25 bits below its leading one, and added at once. The result is
 //! cut off to an f32, or rounded to the nearest f16. Only f64 is a chain of ordinary `fma`s.
 
+use super::float::with_double_nan;
 use super::fragment::{Element, Fragment};
 use super::rounding::{Rounding, power_of_two};
 
@@ -17,6 +18,8 @@ pub struct Product {
     pub d: Fragment,
     /// Whether a sum of integers stops at the ends of its range, and does not wrap.
     pub saturates: bool,
+    /// How many products of floats are added at once.
+    pub at_once: usize,
 }
 
 /// A float, and the power of two that its exponent stands for. That of zero is 0.
@@ -51,10 +54,10 @@ impl Product {
             let (row, column) = (index / n * k, index % n * k);
             let pairs = a[row..][..k].iter().zip(&b[column..][..k]);
             *sum = match self.d.element {
-                Element::F64 => (pairs.fold(f64::from_bits(*sum), |sum, (&a, &b)| {
-                    f64::from_bits(a).mul_add(f64::from_bits(b), sum)
-                }))
-                .to_bits(),
+                Element::F64 => pairs.fold(*sum, |sum, (&a, &b)| {
+                    let [x, y, z] = [a, b, sum].map(f64::from_bits);
+                    with_double_nan(x.mul_add(y, z), [b, sum, a])
+                }),
                 Element::Signed(_) => {
                     let exact = pairs.fold(integer(self.c.element, *sum), |sum, (&a, &b)| {
                         sum + integer(self.a.element, a) * integer(self.b.element, b)
@@ -62,7 +65,10 @@ impl Product {
                     let clamped = exact.clamp(i32::MIN.into(), i32::MAX.into());
                     u64::from(if self.saturates { clamped } else { exact } as u32)
                 }
-                _ => self.add_floats(&left[row..][..k], &right[column..][..k], *sum),
+                _ => (0..k).step_by(self.at_once).fold(*sum, |sum, at| {
+                    let (row, column) = (&left[row + at..], &right[column + at..]);
+                    self.add_floats(&row[..self.at_once], &column[..self.at_once], sum)
+                }),
             };
         }
     }
@@ -89,6 +95,9 @@ impl Product {
             true => Rounding::Zero,
             false => Rounding::Nearest,
         };
-        self.d.element.format().encode(sum, rounding)
+        let format = self.d.element.format();
+        let bits = format.encode(sum, rounding);
+        // A sum is never minus zero.
+        if format.magnitude(bits) == 0 { 0 } else { bits }
     }
 }
