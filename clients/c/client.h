@@ -34,3 +34,4 @@ char *read_file(const char *path);
 void contexts(void), symbols(void), default_streams(void), callbacks(void), pools(void);
 void modules(void), libraries(void), launches(void), cooperative(void), assertion(void);
 void capture(void), capture_errors(void), graph_memory(void), graphs(void), graph_updates(void);
+void user_objects(void);

@@ -1,6 +1,5 @@
 // A program on CUDA's driver API: `client CASE`, in a folder with the compiled kernels.
 // `h100.txt` is what it printed on a card, and the emulated device must print the same.
-// `cooperative.txt` is not from a card: it has what the documentation and the arithmetic say.
 
 #include "client.h"
 
@@ -78,6 +77,7 @@ static const struct {
     CASE(contexts), CASE(symbols),        CASE(default_streams), CASE(callbacks),   CASE(pools),
     CASE(modules),  CASE(libraries),      CASE(launches),        CASE(cooperative), CASE(assertion),
     CASE(capture),  CASE(capture_errors), CASE(graph_memory),    CASE(graphs),      CASE(graph_updates),
+    CASE(user_objects),
 };
 
 int main(int count, char **arguments) {

@@ -215,14 +215,13 @@ table! {
 
     cuUserObjectCreate(object: Out<Handle>, data: *mut c_void, function: HostFunction, count: u32, flags: u32) => {
         let destructor = HostCall { function, data: data.expose_provenance() };
-        object.set(with(|s| s.create_object(destructor, count))?)
+        object.set(with(|s| s.create_object(destructor, count, flags))?)
     };
     cuUserObjectRetain(object: Handle, count: u32) => with(|s| s.count_references(None, object, count.into()));
     cuUserObjectRelease(object: Handle, count: u32)
         => with(|s| s.count_references(None, object, -i64::from(count)));
-    cuGraphRetainUserObject(graph: Handle, object: Handle, count: u32, is_moved: u32) => {
-        with(|s| s.count_references(Some(graph), object, count.into()))?;
-        cuUserObjectRelease(object, if is_moved == 0 { 0 } else { count })
+    cuGraphRetainUserObject(graph: Handle, object: Handle, count: u32, flags: u32) => {
+        with(|s| s.retain_in_graph(graph, object, count, flags))
     };
     cuGraphReleaseUserObject(graph: Handle, object: Handle, count: u32)
         => with(|s| s.count_references(Some(graph), object, -i64::from(count)));
