@@ -4,7 +4,7 @@
 namespace scan {
 
 constexpr unsigned EVERY_LANE = 0xffffffff;
-constexpr unsigned THREADS = 256, WARPS = THREADS / 32, RUNS = 8;
+constexpr unsigned THREADS = 256, WARPS = THREADS / 32, RUNS = 8, SPACING = 4;
 constexpr uint64_t OWN = 1ull << 32, RUNNING = 1ull << 33;
 
 __device__ inline int warp_scan(int value) {
@@ -37,12 +37,12 @@ scan_by_blocks(const int* __restrict__ values, size_t len, const int* __restrict
 
 __device__ inline int look_back(volatile uint64_t* slots, unsigned tile, int own_total) {
     unsigned lane = threadIdx.x;
-    if (lane == 0) slots[tile] = OWN | to_bits(own_total);
+    if (lane == 0) slots[SPACING * tile] = OWN | to_bits(own_total);
     int before = 0;
     for (unsigned unread = tile;; unread -= 32) {
         uint64_t posted = RUNNING;
         if (lane < unread) {
-            do posted = slots[unread - 1 - lane];
+            do posted = slots[SPACING * (unread - 1 - lane)];
             while (posted == 0);
         }
         unsigned running = __ballot_sync(EVERY_LANE, (posted & RUNNING) != 0);
@@ -52,11 +52,11 @@ __device__ inline int look_back(volatile uint64_t* slots, unsigned tile, int own
         before = plus(before, share);
         if (running != 0) break;
     }
-    if (lane == 0) slots[tile] = RUNNING | to_bits(plus(before, own_total));
+    if (lane == 0) slots[SPACING * tile] = RUNNING | to_bits(plus(before, own_total));
     return before;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 3)
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
 scan_tuned(const int* __restrict__ values, size_t len, int* __restrict__ out, uint64_t* slots, size_t,
            unsigned long long* started) {
     __shared__ unsigned shared_tile;

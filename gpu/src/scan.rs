@@ -32,6 +32,10 @@ const RUNS: usize = 8;
 /// The elements that one block scans.
 pub const TILE: usize = 4 * RUNS * THREADS;
 
+/// The words from one tile's slot to the next. So each has a 32-byte sector to itself, and those who
+/// wait for it do not hold up the writes to its neighbours.
+pub const SPACING: usize = 4;
+
 /// A slot with this mark holds the total of its own tile. Mark and total are one word, so they need
 /// no fence between them.
 const OWN: u64 = 1 << 32;
@@ -43,9 +47,9 @@ const RUNNING: u64 = 1 << 33;
 /// while one warp finds the total before it, by decoupled look-back.
 ///
 /// # Safety
-/// `out` is as long as `values`, and apart from it. There is a block and a slot for each [`TILE`].
-/// The slots and `started` are zero.
-#[kernel(typed, block = THREADS, min_blocks = 3)]
+/// `out` is as long as `values`, and apart from it. Each [`TILE`] has a block, and [`SPACING`]
+/// words of `slots`. Those and `started` are zero.
+#[kernel(typed, block = THREADS, min_blocks = 4)]
 pub unsafe fn scan_tuned(
     values: &[i32],
     out: *mut i32,
@@ -102,7 +106,7 @@ pub unsafe fn scan_tuned(
 fn look_back(slots: &[Atomic<u64>], tile: usize, own_total: i32) -> i32 {
     let post = |mark: u64, total: i32| {
         if warp::lane() == 0 {
-            slots[tile].store(mark | u64::from(total.cast_unsigned()));
+            slots[SPACING * tile].store(mark | u64::from(total.cast_unsigned()));
         }
     };
     post(OWN, own_total);
@@ -111,7 +115,7 @@ fn look_back(slots: &[Atomic<u64>], tile: usize, own_total: i32) -> i32 {
         // Before the first tile, the running total is 0.
         let mut posted = RUNNING;
         if warp::lane() < unread {
-            let slot = &slots[unread - 1 - warp::lane()];
+            let slot = &slots[SPACING * (unread - 1 - warp::lane())];
             posted = slot.load();
             while posted == 0 {
                 posted = slot.load();

@@ -69,9 +69,9 @@ impl<'a> Queue<'a> {
 
     fn scan_in_one_pass(&self, values: Input<'a, i32>, out: Output<'a, i32>) -> Result<()> {
         let tiles = blocks_for(values.len(), scan::TILE)?;
-        let room = self.scratch::<u64>(tiles + 1)?;
+        let room = self.scratch::<u64>(scan::SPACING * tiles + 1)?;
         self.zero(room)?;
-        let (slots, started) = room.split_at(tiles)?;
+        let (slots, started) = room.split_at(scan::SPACING * tiles)?;
         // SAFETY: the lengths agree, and each tile has a block and a slot of zero.
         let launch = unsafe {
             let (slots, started) = (slots.argument(), started.argument());
