@@ -175,7 +175,11 @@ fn by_pipeline<'a>(
     let tiles = sides.rows.div_ceil(cluster * HEIGHT) * sides.columns.div_ceil(WIDTH);
     let clusters = match step {
         TensorMatmul::Pipeline => tiles,
-        _ => tiles.min((gpu.attribute(DeviceAttribute::MultiprocessorCount)? / cluster).max(1)),
+        _ => {
+            // The fewest that need no more turns. A card short of power runs those a little faster.
+            let most = (gpu.attribute(DeviceAttribute::MultiprocessorCount)? / cluster).max(1);
+            tiles.div_ceil(tiles.div_ceil(most))
+        }
     };
     Ok(launch
         .grid(clusters * cluster)

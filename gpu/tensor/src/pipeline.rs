@@ -3,19 +3,24 @@
 //! The rule: each stage has two mbarriers. Consumers wait for `full`, which the copies complete. The
 //! producer waits for `empty`, at which the consumers arrive. Nobody waits for the whole block.
 
-use cuda_std::safe::{block, grid};
+use core::iter::successors;
+
+use cuda_std::safe::block;
 use cuda_std::tensor::bulk::{self, TensorMap};
 use cuda_std::tensor::mbarrier::Mbarrier;
 use cuda_std::tensor::{cluster, mma, wgmma};
 use cuda_std::warp::{self, LANES};
 use cuda_std::{bf16, kernel, thread, unroll_hints};
 
-use crate::warpgroups::{aligned_shared, start_products, Stage, Sums};
+use crate::warpgroups::{aligned_shared, multiply, Stage, Sums};
 use crate::warpgroups::{GROUP, HEIGHT, LINE, STAGES, WIDTH};
 
 const CONSUMER_WARPS: usize = 2 * GROUP / LANES;
 
-const THREADS: usize = (CONSUMER_WARPS + 1) * LANES;
+/// The thread that starts the copies. It has a warp to itself, after the consumers'.
+const PRODUCER: usize = CONSUMER_WARPS * LANES;
+
+const THREADS: usize = PRODUCER + LANES;
 
 /// The rows of `c` that one warp has.
 pub const WARP_ROWS: usize = HEIGHT / CONSUMER_WARPS;
@@ -39,15 +44,16 @@ struct Memory {
 /// The dynamic shared memory that a block needs.
 pub const SHARED_BYTES: usize = size_of::<Memory>() + align_of::<Memory>();
 
-/// Steps 3 and 4. With a block for each tile, this is step 3: consumers start a stage's products before
-/// the last stage's have ended, and `c` leaves by the copy engine too.
+/// Steps 3 and 4. With a block for each tile, this is step 3: the two warpgroups take turns at the
+/// tensor cores, a stage is refilled as soon as both have read it, and `c` leaves by the copy engine too.
 ///
 /// With a block for each multiprocessor, it is step 4, the *persistent* grid. A block goes from tile to
 /// tile, and its producer fetches for the next while the consumers store this one.
 ///
 /// # Safety
 /// The maps are swizzled, with tiles of [`HEIGHT`], [`LINE`] and [`WARP_ROWS`] rows, and `c` is apart
-/// from the others. Every side is from 1 to 2^31 - 1. A block has [`SHARED_BYTES`].
+/// from the others. Every side is from 1 to 2^31 - 1. The grid lies along x, and a block has
+/// [`SHARED_BYTES`].
 #[kernel(typed, block = THREADS)]
 pub unsafe fn matmul_pipeline(
     a: TensorMap,
@@ -100,34 +106,35 @@ impl<const BLOCKS: usize> Pipeline<BLOCKS> {
 
     #[inline(always)]
     unsafe fn run(&self, a: &TensorMap, b: &TensorMap, c: &TensorMap) {
-        if block::thread() == 0 {
-            for turn in 0..STAGES as u32 {
-                self.full(turn).init(1);
-                self.empty(turn).init((BLOCKS * CONSUMER_WARPS) as u32);
-            }
+        let t = block::thread();
+        if t < STAGES {
+            self.full(t as u32).init(1);
+            self.empty(t as u32).init((BLOCKS * CONSUMER_WARPS) as u32);
+        } else if t == PRODUCER {
+            [a, b, c].into_iter().for_each(TensorMap::prefetch);
         }
-        let sync = if BLOCKS == 1 {
-            thread::sync_threads
-        } else {
-            cluster::sync
-        };
-        sync();
-        if block::thread() < CONSUMER_WARPS * LANES {
+        match BLOCKS {
+            1 => thread::sync_threads(),
+            _ => cluster::sync_mbarriers(),
+        }
+        if t < PRODUCER {
             self.consume(c);
-        } else if warp::lane() == 0 {
+        } else if t == PRODUCER {
             self.produce(a, b);
-        }
-        // A block must outlive the other's arrivals at its mbarriers.
-        if BLOCKS > 1 {
-            sync();
         }
     }
 
     #[inline(always)]
     unsafe fn produce(&self, a: &TensorMap, b: &TensorMap) {
-        let mut turn = 0u32;
+        let (mut turn, mut is_backwards) = (0u32, false);
         for (top, left) in self.tiles() {
-            for k in (0..self.rounds).map(|round| (round * LINE as u32) as i32) {
+            for round in 0..self.rounds {
+                let along = if is_backwards {
+                    self.rounds - 1 - round
+                } else {
+                    round
+                };
+                let k = (along * LINE as u32) as i32;
                 // On the first lap this returns at once.
                 self.empty(turn).wait(parity(turn) ^ 1);
                 let (stage, full) = (self.stage(turn), self.full(turn));
@@ -142,29 +149,28 @@ impl<const BLOCKS: usize> Pipeline<BLOCKS> {
                 }
                 turn = turn.wrapping_add(1);
             }
+            // The next tile starts at this end of the factors, which is still in the L2 cache.
+            is_backwards = !is_backwards;
+        }
+        // A block must outlive the other's arrivals at its mbarriers.
+        for turn in (0..STAGES as u32).map(|n| turn.wrapping_add(n)) {
+            self.empty(turn).wait(parity(turn) ^ 1);
         }
     }
 
     #[inline(always)]
     unsafe fn consume(&self, c: &TensorMap) {
-        let mut turn = 0u32;
+        let (mut turn, mut sums) = (0u32, wgmma::Sums([0.0; WIDTH / 2]));
         for corner in self.tiles() {
-            let mut sums: Sums = wgmma::Sums([0.0; WIDTH / 2]);
             for round in 0..self.rounds {
                 self.full(turn).wait(parity(turn));
-                start_products(&mut sums, self.stage(turn));
-                // These products go on, and the last stage's have ended.
-                sums.wait::<1>();
-                if round > 0 {
-                    self.release(turn.wrapping_sub(1));
-                }
+                multiply(&mut sums, self.stage(turn), round == 0);
+                self.release(turn);
                 turn = turn.wrapping_add(1);
             }
-            sums.wait::<0>();
-            self.release(turn.wrapping_sub(1));
             self.store(&sums, c, corner);
         }
-        bulk::wait::<0>();
+        bulk::wait_until_read::<0>();
     }
 
     /// Tells each producer that writes this stage that this warp has finished with it.
@@ -209,22 +215,26 @@ impl<const BLOCKS: usize> Pipeline<BLOCKS> {
     fn tiles(&self) -> impl Iterator<Item = (i32, i32)> {
         let (down, across) = (self.down, self.across);
         let band = (BAND / (BLOCKS * HEIGHT)) as u32;
-        let (first, step) = ((grid::block() / BLOCKS) as u32, grid::blocks() / BLOCKS);
-        (first..down * across).step_by(step).map(move |tile| {
-            let (band_top, within) = (tile / (band * across) * band, tile % (band * across));
-            let height = band.min(down - band_top);
-            let row = (band_top + within % height) as usize * BLOCKS + Self::rank();
-            (
-                (row * HEIGHT) as i32,
-                (within / height * WIDTH as u32) as i32,
-            )
-        })
+        let [first, step] =
+            [thread::block_idx_x(), thread::grid_dim_x()].map(|n| n / BLOCKS as u32);
+        let tiles = successors(Some(first), move |tile| Some(tile + step));
+        tiles
+            .take_while(move |&tile| tile < down * across)
+            .map(move |tile| {
+                let (band_top, within) = (tile / (band * across) * band, tile % (band * across));
+                let height = band.min(down - band_top);
+                let row = (band_top + within % height) as usize * BLOCKS + Self::rank();
+                (
+                    (row * HEIGHT) as i32,
+                    (within / height * WIDTH as u32) as i32,
+                )
+            })
     }
 
     /// This block's number in its cluster.
     #[inline(always)]
     fn rank() -> usize {
-        grid::block() % BLOCKS
+        thread::block_idx_x() as usize % BLOCKS
     }
 
     #[inline(always)]

@@ -14,6 +14,13 @@ use crate::gpu_only;
 pub struct TensorMap(pub [u8; 128]);
 
 impl TensorMap {
+    /// Starts to fetch the map itself, so that the first copy need not wait for it.
+    #[gpu_only]
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        instruction!("prefetch.tensormap [{}];", in(reg64) self)
+    }
+
     /// Starts to load the tile whose first element is at `[column, row]`. What lies outside the matrix is filled
     /// in, and counts towards the bytes that `done` gets.
     ///
@@ -38,7 +45,7 @@ impl TensorMap {
     ///
     /// # Safety
     /// As for [`load`](Self::load). A [`fence`] has followed the writes to the tile, and nothing writes it again
-    /// until the [`wait`], which comes before the block ends.
+    /// until [`wait_until_read`] or [`wait`], which comes before the block ends.
     #[gpu_only]
     #[inline(always)]
     pub unsafe fn store<T>(&self, from: *const T, corner: [i32; 2]) {

@@ -33,6 +33,17 @@ pub fn sync() {
     )
 }
 
+/// As [`sync`], but all that it shows to the others is [`Mbarrier::init`]. So it waits for no other write.
+#[gpu_only]
+#[inline(always)]
+pub fn sync_mbarriers() {
+    instruction!(
+        "fence.mbarrier_init.release.cluster;",
+        "barrier.cluster.arrive.relaxed;",
+        "barrier.cluster.wait.acquire;"
+    )
+}
+
 /// The place in the block of this `rank` that `own` is in this one.
 ///
 /// # Safety
@@ -53,7 +64,8 @@ impl Mbarrier {
     /// Counts one arrival at the same mbarrier in the block of this `rank`, which may be this one.
     ///
     /// That tells the block that this thread has finished reading a tile. To hand it data, use [`sync`]. For this use,
-    /// [`Mbarrier::at`] asks for a [`sync`] after every block's `init`, and for another before any block ends.
+    /// [`Mbarrier::at`] asks for a [`sync_mbarriers`] after every block's `init`, and that no block ends before the
+    /// arrivals at its mbarriers have come.
     #[gpu_only]
     #[inline(always)]
     pub fn arrive_in(self, rank: u32) {
