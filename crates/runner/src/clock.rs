@@ -17,6 +17,12 @@ pub struct Sample {
     pub megahertz: Option<f64>,
 }
 
+impl Sample {
+    pub(crate) fn is_slowed(&self, nominal_megahertz: f64) -> bool {
+        (self.megahertz).is_some_and(|rate| rate < LEAST_SHARE * nominal_megahertz)
+    }
+}
+
 /// The SM clock over one contender's samples.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Clock {
@@ -49,8 +55,7 @@ impl Clock {
 impl Timing {
     /// Drops the slowed samples. With a nominal 2000 MHz, those are the ones below 1500.
     pub fn of(samples: &[Sample], nominal_megahertz: f64) -> Self {
-        let least = LEAST_SHARE * nominal_megahertz;
-        let is_slowed = |sample: &Sample| sample.megahertz.is_some_and(|rate| rate < least);
+        let is_slowed = |sample: &Sample| sample.is_slowed(nominal_megahertz);
         let rates: Vec<f64> = samples.iter().filter_map(|it| it.megahertz).collect();
         let clock = Clock {
             megahertz: (!rates.is_empty()).then(|| Quartiles::of(rates).median),

@@ -1,5 +1,8 @@
 //! Many samples of a time, and what they say.
 
+use std::thread::sleep;
+use std::time::Duration;
+
 use serde::Serialize;
 
 use crate::{Sample, Timing};
@@ -56,7 +59,7 @@ impl Quartiles {
 
 /// Samples each of `contenders` once a round. The order is new in each round, because what ran
 /// just before changes a time by a percent or two. The samples are held against the card's
-/// `nominal_megahertz`.
+/// `nominal_megahertz`. Once one has been slowed, the card gets a rest after each.
 ///
 /// # Errors
 /// The first that `sample` returns.
@@ -69,16 +72,28 @@ pub fn alternate<E>(
     let mut random = fastrand::Rng::with_seed(0);
     let mut order: Vec<usize> = (0..contenders).collect();
     let mut samples = vec![Vec::new(); contenders];
+    let mut needs_rest = false;
     for _ in 0..rounds {
         random.shuffle(&mut order);
         for &contender in &order {
-            samples[contender].push(sample(contender)?);
+            let taken = sample(contender)?;
+            needs_rest |= taken.is_slowed(nominal_megahertz);
+            if needs_rest {
+                sleep(rest_after(taken));
+            }
+            samples[contender].push(taken);
         }
     }
     Ok(samples
         .iter()
         .map(|all| Timing::of(all, nominal_megahertz))
         .collect())
+}
+
+/// Tensor cores at full speed draw more power than a card allows for long, and it lowers its clock.
+/// It recovers if it is idle for most of the time.
+fn rest_after(sample: Sample) -> Duration {
+    Duration::from_micros((12.0 * sample.microseconds).min(20_000.0) as u64)
 }
 
 #[cfg(test)]
@@ -104,6 +119,20 @@ mod tests {
         assert_eq!(around(10.0).against(&around(12.0)), Speed::Tie);
         assert_eq!(around(10.0).against(&around(12.5)), Speed::Faster);
         assert_eq!(around(12.5).against(&around(10.0)), Speed::Slower);
+    }
+
+    #[test]
+    fn a_card_that_needs_rests_gets_them_and_so_a_verdict() {
+        let mut last = std::time::Instant::now();
+        let times = alternate(2, 5, 2000.0, |_| {
+            let has_rested = last.elapsed() >= Duration::from_millis(10);
+            last = std::time::Instant::now();
+            Ok::<_, ()>(Sample {
+                microseconds: 1000.0,
+                megahertz: Some(if has_rested { 1900.0 } else { 1400.0 }),
+            })
+        });
+        assert!(times.unwrap().iter().all(|it| it.clock.slowed_samples <= 1));
     }
 
     #[test]
