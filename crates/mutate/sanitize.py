@@ -74,7 +74,16 @@ def work(folder: Path, diary: Path, jobs: list[str]) -> None:
                 # A CUDA_RESOURCE_DESC of linear memory with one signed 32-bit channel, and a CUDA_TEXTURE_DESC to read integers.
                 resource = (c_uint64 * 18)(2, address.value, 0x0A | 1 << 32, size.value)
                 call("cuTexObjectCreate", byref(passed), resource, (ctypes.c_uint32 * 26)(0, 0, 0, 0, 1), None)
-            parameters[buffer["at"] : buffer["at"] + 8] = passed.value.to_bytes(8, "little")
+            argument = passed.value.to_bytes(8, "little")
+            if buffer["map"]:
+                (columns, tile_rows), room = buffer["map"], ctypes.create_string_buffer(256)
+                aligned = ctypes.addressof(room) + 127 & -128
+                sides, pitch = (c_uint64 * 2)(columns, size.value // 2 // columns), (c_uint64 * 1)(2 * columns)
+                tile, steps = (ctypes.c_uint32 * 2)(64, tile_rows), (ctypes.c_uint32 * 2)(1, 1)
+                # Two axes of bf16, with the 128-byte swizzle.
+                call("cuTensorMapEncodeTiled", c_void_p(aligned), 9, 2, address, sides, pitch, tile, steps, 0, 3, 0, 0)
+                argument = ctypes.string_at(aligned, 128)
+            parameters[buffer["at"] : buffer["at"] + len(argument)] = argument
         packed, length = ctypes.create_string_buffer(bytes(parameters)), c_size_t(len(parameters))
         extra = (c_void_p * 5)(1, ctypes.addressof(packed), 2, ctypes.addressof(length), 0) if parameters else None
         note("launch", job)

@@ -1,7 +1,10 @@
 //! One kernel with its launch and its faults, as plain data that `sanitize.py` reads too.
 
 use anyhow::Result;
-use emulator::{Hooks, Launch, Memory, Module, Program, Report, Seeded, TexelFormat, Texture};
+use emulator::{
+    Hooks, Launch, Memory, Module, Program, Report, Seeded, TensorAxis, TensorMap, TexelFormat,
+    Texture,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::faults::Mutant;
@@ -35,6 +38,31 @@ pub struct Buffer {
     pub is_uploaded: bool,
     /// Whether it is passed as a texture of `i32`.
     pub is_texture: bool,
+    /// If it is passed as a swizzled tensor map of `bf16`: its columns, and the rows in a tile.
+    pub map: Option<(u64, u32)>,
+}
+
+impl Buffer {
+    /// Puts its address or its texture among the parameters, or a tensor map of that address.
+    pub fn pass(&self, address: u64, parameters: &mut [u8]) {
+        let Some((columns, tile_rows)) = self.map else {
+            return parameters[self.at..][..8].copy_from_slice(&address.to_le_bytes());
+        };
+        let rows = self.bytes.len() as u64 / 2 / columns;
+        let axes = [(columns, 0, 64), (rows, 2 * columns, tile_rows)];
+        let map = TensorMap {
+            address,
+            element_bytes: 2,
+            axes: Vec::from(axes.map(|(length, stride, box_length)| TensorAxis {
+                length,
+                stride,
+                box_length,
+            })),
+            swizzle_bytes: 128,
+            fills_with_nan: false,
+        };
+        parameters[self.at..][..128].copy_from_slice(&map.to_bytes());
+    }
 }
 
 pub struct Run {
@@ -72,7 +100,7 @@ impl Case {
             } else {
                 address
             };
-            launch.parameters[buffer.at..][..8].copy_from_slice(&passed.to_le_bytes());
+            buffer.pass(passed, &mut launch.parameters);
             ranges.push((address, bytes));
         }
         for (name, bytes) in &self.symbols {

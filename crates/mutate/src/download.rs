@@ -33,7 +33,7 @@ pub fn is_reported(case: &Case, ptx: &str) -> Result<bool> {
         if buffer.is_texture {
             passed = texture(passed, buffer.bytes.len())?;
         }
-        packed[buffer.at..][..8].copy_from_slice(&passed.to_le_bytes());
+        buffer.pass(passed, &mut packed);
         buffers.push(on_device);
     }
     let program = emulator::Program::parse(ptx)?;

@@ -111,6 +111,17 @@ fn changes(instruction: &Instruction) -> Vec<(Fault, String)> {
         "cp" if has("wait_group wait_all").is_some() => {
             return vec![(Fault::Barrier, String::new())];
         }
+        "wgmma" | "barrier" if has("wait_group wait").is_some() => {
+            return vec![(Fault::Barrier, String::new())];
+        }
+        "mbarrier"
+            if let (Some(_), [Operand::Name(is_over), ..]) =
+                (has("try_wait"), &instruction.operands[..]) =>
+        {
+            return vec![(Fault::Barrier, format!("setp.eq.u32 {is_over}, 0, 0;"))];
+        }
+        "wgmma" if has("fence").is_some() => return vec![(Fault::Fence, String::new())],
+        "stmatrix" => return vec![(Fault::Store, String::new())],
         "fence" | "membar" => changes.push((Fault::Fence, String::new())),
         "ld" | "st" | "atom" | "red" if has("param local").is_none() => {
             changes.extend(shifted(instruction).map(|text| (Fault::Index, text)));
@@ -206,6 +217,10 @@ mod tests {
     fn each_instruction_gets_its_faults() {
         assert_eq!(changed("bar.sync 0;"), [""]);
         assert_eq!(changed("cp.async.wait_group 1;"), [""]);
+        assert_eq!(
+            changed("mbarrier.try_wait.parity.b64 p, [d], 0;"),
+            ["setp.eq.u32 p, 0, 0;"]
+        );
         assert_eq!(changed("fence.sc.sys;"), ["", "fence.sc.cta;"]);
         assert_eq!(
             changed("@p ld.global.v2.f32 {a, b}, [d+-4];"),

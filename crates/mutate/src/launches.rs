@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use compile::{Source, Target};
-use emulator::FindingKind;
+use emulator::{FindingCause, FindingKind};
 use launch::{Checked, Signature, Spec};
 use launch_spec::LaunchArgs;
 use rustc_codegen_nvvm::Architecture;
@@ -18,8 +18,8 @@ use crate::score::SCHEDULES;
 /// Stands for the address of a buffer, until its place among the parameters is known.
 const PLACEHOLDER: u64 = 0x7a7a_7a7a_7a7a_0000;
 
-/// The least that has `cp.async` and `mma` in `bf16`.
-const ARCHITECTURE: &str = "sm_80";
+/// The cards that the faults are run on. It has every instruction that our kernels use.
+const ARCHITECTURE: &str = "sm_90a";
 
 /// A kernel and its launch, as for `gpulab inspect`.
 #[derive(Parser)]
@@ -33,6 +33,9 @@ struct Line {
     /// A buffer to pass as a texture, in place of the last argument
     #[arg(long)]
     texture: Option<Spec>,
+    /// A matrix of bf16 to pass as a tensor map. These come before the other arguments
+    #[arg(long, value_name = "COLUMNS,TILE_ROWS,SPEC")]
+    map: Vec<String>,
     /// Ignored, so that the comparison's launches can be read too
     #[arg(long)]
     tolerance: Option<f64>,
@@ -72,7 +75,10 @@ pub fn plant(root: &Path, list: &Path) -> Result<Vec<Case>> {
 }
 
 fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
-    let mut checked = Checked::new(Signature::find(ptx, &line.kernel)?, line.launch.into())?;
+    let mut launch = launch::Launch::from(line.launch);
+    let blank_map: Spec = format!("{{{}}}", ["u64:0"; 16].join(",")).parse()?;
+    launch.specs.splice(..0, vec![blank_map; line.map.len()]);
+    let mut checked = Checked::new(Signature::find(ptx, &line.kernel)?, launch)?;
     for symbol in &line.symbol {
         let (name, spec) = symbol.split_once('=').context("a symbol is NAME=SPEC")?;
         checked.set_symbol(name, spec.parse()?)?;
@@ -90,6 +96,7 @@ fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
             bytes: input.bytes.clone(),
             is_uploaded: true,
             is_texture: false,
+            map: None,
         });
     }
     if let Some(texture) = line.texture {
@@ -98,6 +105,19 @@ fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
             bytes: texture.make(0)?.bytes().to_vec(),
             is_uploaded: true,
             is_texture: true,
+            map: None,
+        });
+    }
+    for (number, map) in line.map.iter().enumerate() {
+        let [columns, tile_rows, spec] = map.splitn(3, ',').collect::<Vec<_>>()[..] else {
+            bail!("a map is COLUMNS,TILE_ROWS,SPEC");
+        };
+        buffers.push(Buffer {
+            at: 128 * number,
+            bytes: spec.parse::<Spec>()?.make(number as u64)?.bytes().to_vec(),
+            is_uploaded: true,
+            is_texture: false,
+            map: Some((columns.parse()?, tile_rows.parse()?)),
         });
     }
     let symbols = checked.symbols().iter().zip(&inputs.symbols);
@@ -135,10 +155,16 @@ fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
     }
     let mut mutants = faults::plant(&case.ptx, &report)?;
     for mutant in &mut mutants {
-        let findings = case.run(&mutant.apply(&case.ptx), None)?.report.findings;
-        mutant.hangs = findings
-            .iter()
-            .any(|finding| finding.kind == FindingKind::Runaway);
+        for seed in [None, Some(1)] {
+            let findings = case.run(&mutant.apply(&case.ptx), seed)?.report.findings;
+            mutant.hangs |= findings.iter().any(|finding| {
+                finding.kind == FindingKind::Runaway
+                    || matches!(
+                        finding.cause,
+                        FindingCause::Deadlock { .. } | FindingCause::BadMbarrier { .. }
+                    )
+            });
+        }
     }
     case.mutants = mutants;
     Ok(case)
