@@ -129,6 +129,43 @@ fn saved_times_reach_the_page() {
 }
 
 #[test]
+fn packed_lessons_are_timed_where_there_is_no_rust() {
+    let (course, mock) = (Course::empty(), Mock::new());
+    let manifest = edited(GUARDS, "2 * values[i]", "3 * values[i]");
+    add_triple(&course, &edited(&manifest, "4_194_304", "64"));
+    let time = |folder, exit| {
+        let mut time = course.command(&[
+            "time",
+            "--lessons",
+            "mine",
+            "--save",
+            "mine",
+            "--prebuilt",
+            folder,
+        ]);
+        exits(
+            time.envs(mock.env())
+                .env("GPULAB_DEVICE", "auto")
+                .env("PATH", ""),
+            exit,
+        )
+    };
+    assert!(time("packed", 2).contains("is not from `gpulab learn time --pack`"));
+    course.run(&["time", "--lessons", "mine", "--pack", "packed"], 0);
+    assert!(time("packed", 0).contains("wasteful.rs 1000.0 µs"));
+
+    // With no slower version, the solution is timed alone.
+    std::fs::remove_file(course.path("mine/40-triple/wasteful.rs")).unwrap();
+    course.run(&["time", "--lessons", "mine", "--pack", "packed"], 0);
+    time("packed", 0);
+    let page = course.run(&["explain", "40", "--lessons", "mine"], 0);
+    assert!(
+        page.contains("the solution took 1000.0 µs. There is no slower"),
+        "{page}"
+    );
+}
+
+#[test]
 fn a_card_that_lacks_a_lessons_architecture_is_given_no_launch() {
     let course = Course::empty();
     let manifest = edited(GUARDS, "2 * values[i]", "3 * values[i]");

@@ -96,6 +96,12 @@ enum Command {
         /// Keep the times in this folder of lessons, for their pages to quote
         #[arg(long, value_name = "DIR")]
         save: Option<PathBuf>,
+        /// Only build them, into this folder, for a machine with a card and no Rust
+        #[arg(long, value_name = "DIR", conflicts_with_all = ["save", "prebuilt"])]
+        pack: Option<PathBuf>,
+        /// Time what --pack has built in this folder. Its programs are run
+        #[arg(long, value_name = "DIR")]
+        prebuilt: Option<PathBuf>,
     },
     /// For teachers: check a folder of submissions, and make one CSV table of them
     Grade {
@@ -167,9 +173,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let lessons = args.authored(lesson.as_deref())?;
             success = course::verify(&checker()?, &lessons, course::fresh_seed())?;
         }
-        Some(Command::Time { lesson, save }) => {
+        Some(Command::Time {
+            lesson,
+            save,
+            pack,
+            prebuilt,
+        }) => {
             let lessons = args.authored(lesson.as_deref())?;
-            course::time_lessons(&checker()?, &lessons, save.as_deref())?;
+            match (pack, prebuilt) {
+                (Some(folder), _) => course::pack_lessons(&checker()?, &lessons, folder)?,
+                // SAFETY: the user vouches for the folder by naming it.
+                (_, Some(folder)) => {
+                    unsafe { course::time_packed_lessons(folder, &lessons, save.as_deref()) }?
+                }
+                _ => course::time_lessons(&checker()?, &lessons, save.as_deref())?,
+            }
         }
         Some(Command::Grade {
             submissions,

@@ -2,7 +2,7 @@
 //! [standard settings](crate::environment). A worker never runs an answer's code itself, so if it
 //! dies, that is the machine's fault, and no verdict.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
@@ -39,6 +39,11 @@ enum Job {
         host: bool,
     },
     BuildKernels(Lesson),
+    Pack {
+        lesson: Lesson,
+        answer: String,
+        folder: PathBuf,
+    },
     Judge {
         lesson: Lesson,
         answer: String,
@@ -195,6 +200,16 @@ impl Checker {
         })
     }
 
+    /// Builds a clean answer and the solution into `folder`, for timing on another machine.
+    pub(crate) fn pack(&self, lesson: &Lesson, answer: &str, folder: &Path) -> Result<()> {
+        let _lock = self.lock_and_prepare(lesson.is_host())?;
+        self.finish(&Job::Pack {
+            lesson: lesson.clone(),
+            answer: answer.to_owned(),
+            folder: std::path::absolute(folder)?,
+        })
+    }
+
     /// Checks a lesson itself: that its exercise compiles and fails, its solution passes, and its
     /// wasteful answer is right and misses a budget.
     ///
@@ -295,6 +310,14 @@ pub fn work(path: &Path) -> Result<()> {
             answer: text,
             seed,
         } => reply(path, judge::judge(&builder, Answer { lesson, text }, *seed)),
+        Job::Pack {
+            lesson,
+            answer: text,
+            folder,
+        } => reply(
+            path,
+            timing::pack(&builder, Answer { lesson, text }, folder),
+        ),
         Job::Time {
             lesson,
             answer: text,

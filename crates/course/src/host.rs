@@ -1,9 +1,9 @@
 //! A host exercise: the answer is the function `run` of a real cust program, which links `driver`.
 //! The program is started once for each case, under [`harness`](crate::harness).
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use driver::Kind;
@@ -16,7 +16,7 @@ use crate::judge::{OrVerdict, Run};
 use crate::process::{self, Ending, Limits};
 use crate::tally::Counts;
 use crate::verdict::{Answer, Draft, Problem};
-use crate::{Status, harness};
+use crate::{Lesson, Status, harness};
 
 const EMULATED: Limits = Limits {
     seconds: 20,
@@ -60,6 +60,18 @@ impl<'a> Program<'a> {
                 Err(messages) => Err(answer.does_not_compile(&messages)),
             },
         )
+    }
+
+    /// Copies the program to `path`, and its kernels' PTX beside it.
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        fs::copy(&self.path, path)?;
+        fs::write(path.with_extension("ptx"), &self.ptx)
+    }
+
+    /// One that was saved. Its source is not at hand, so a verdict names no line of it.
+    pub fn saved(lesson: &'a Lesson, path: PathBuf, ptx: String) -> Self {
+        let answer = Answer { lesson, text: "" };
+        Self { answer, path, ptx }
     }
 
     /// Runs one case on the emulated device.

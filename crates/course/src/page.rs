@@ -21,6 +21,10 @@ impl Lesson {
             None => format!("{}\n\n{list}", text.trim_end()),
         };
         let on_a_card = match self.times() {
+            Ok(Some(times)) if times.is_solution_alone => format!(
+                "Measured on {}, with {}: the solution took {:.1} µs. There is no slower right version to compare.",
+                times.gpu, times.case, times.solution_microseconds
+            ),
             Ok(Some(times)) => format!(
                 "Measured on {}, with {}: the slower version took {:.1} µs, and the solution {:.1} µs.",
                 times.gpu, times.case, times.microseconds, times.solution_microseconds

@@ -1,6 +1,7 @@
 //! A learner's time beside the solution's, on a real GPU. It has no part in the verdict.
 
-use std::fmt;
+use std::path::Path;
+use std::{fmt, fs};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use compile::Target;
@@ -15,6 +16,7 @@ use crate::expected::Expected;
 use crate::verdict::Answer;
 use crate::{Lesson, Verdict, host, kernel};
 
+const PACKED: [&str; 2] = ["answer", "solution"];
 const ROUNDS: usize = 21;
 /// An answer that takes longer is not made to repeat itself: one launch tells enough.
 const SLOW_MICROSECONDS: f64 = 5000.0;
@@ -31,6 +33,9 @@ pub struct Timing {
     pub microseconds: f64,
     /// The solution's.
     pub solution_microseconds: f64,
+    /// Whether the solution stood in for the answer, since the lesson has no slower version.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_solution_alone: bool,
 }
 
 impl fmt::Display for Timing {
@@ -50,32 +55,68 @@ pub(crate) fn time(builder: &Builder, answer: Answer) -> Result<Option<Timing>> 
     if !can_be_timed || driver::select(None)? == Kind::Emulated {
         return Ok(None);
     }
-    if let Some(needed) = lesson.manifest.architecture()? {
-        let device = Device::open(Some(Choice::Gpu))?;
-        ensure_card_has(needed, &device.name()?, device.capability()?)?;
-    }
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    pack(builder, answer, folder.path())?;
+    // SAFETY: a checker times only what it found clean.
+    unsafe { time_packed(lesson, folder.path()) }.map(Some)
+}
+
+/// Builds an answer and the solution into `folder`, from which a machine with no Rust can time them.
+pub(crate) fn pack(builder: &Builder, answer: Answer, folder: &Path) -> Result<()> {
+    let lesson = answer.lesson;
     let solution = Answer {
         text: &lesson.solution,
         lesson,
     };
     let unbuilt = |verdict: Verdict| anyhow!(verdict.problems[0].message.clone());
-    if lesson.is_host() {
-        let case = timed_case(lesson)?;
-        let time = |answer| {
-            let program = host::Program::build(builder, answer, &case)?;
-            let (seconds, outputs) = program.map_err(unbuilt)?.time(&case)?;
-            let microseconds = seconds.iter().map(|seconds| seconds * 1e6);
-            anyhow::Ok((Quartiles::of(microseconds.collect()), outputs))
+    let case = Case::new(lesson, &lesson.manifest.cases[0], &mut fastrand::Rng::new())?;
+    for (name, answer) in PACKED.into_iter().zip([answer, solution]) {
+        let path = folder.join(name);
+        let saved = match lesson.is_host() {
+            true => (host::Program::build(builder, answer, &case)?.map_err(unbuilt)?).save(&path),
+            false => {
+                let ptx = kernel::build(builder, answer, &case)?.map_err(unbuilt)?;
+                fs::write(path.with_extension("ptx"), ptx)
+            }
         };
-        let ((yours, outputs), (solutions, right)) = (time(answer)?, time(solution)?);
-        let device = Device::open(None)?;
-        return compare(&device, &case, [yours, solutions], [outputs, right]).map(Some);
+        saved.with_context(|| format!("cannot write in {}", folder.display()))?;
     }
-    let small = Case::new(lesson, &lesson.manifest.cases[0], &mut fastrand::Rng::new())?;
-    let build = |answer| kernel::build(builder, answer, &small)?.map_err(unbuilt);
-    let (yours, solutions) = (build(answer)?, build(solution)?);
-    // SAFETY: `build` checked both signatures, and a checker times only what it found clean.
-    unsafe { time_kernels(lesson, &yours, &solutions) }.map(Some)
+    Ok(())
+}
+
+/// Times what [`pack`] left in `folder`.
+///
+/// # Safety
+/// Its kernels touch only the memory that they are given.
+pub(crate) unsafe fn time_packed(lesson: &Lesson, folder: &Path) -> Result<Timing> {
+    if let Some(needed) = lesson.manifest.architecture()? {
+        let device = Device::open(Some(Choice::Gpu))?;
+        ensure_card_has(needed, &device.name()?, device.capability()?)?;
+    }
+    let [yours, solutions] = PACKED.map(|name| {
+        let path = folder.join(name);
+        let ptx = fs::read_to_string(path.with_extension("ptx"));
+        let ptx = ptx.with_context(|| format!("cannot read {}.ptx", path.display()))?;
+        anyhow::Ok((path, ptx))
+    });
+    let (yours, solutions) = (yours?, solutions?);
+    if !lesson.is_host() {
+        // SAFETY: it checks both signatures, and the caller vouches for the rest.
+        return unsafe { time_kernels(lesson, &yours.1, &solutions.1) };
+    }
+    let case = timed_case(lesson)?;
+    let time = |(path, ptx)| {
+        let (seconds, outputs) = host::Program::saved(lesson, path, ptx).time(&case)?;
+        let microseconds = seconds.iter().map(|seconds| seconds * 1e6);
+        anyhow::Ok((Quartiles::of(microseconds.collect()), outputs))
+    };
+    let ((yours, outputs), (solutions, right)) = (time(yours)?, time(solutions)?);
+    compare(
+        &Device::open(None)?,
+        &case,
+        [yours, solutions],
+        [outputs, right],
+    )
 }
 
 /// Fails unless a card of this compute capability times ten runs code for `needed`.
@@ -146,6 +187,7 @@ fn compare(
         case: case.name.clone(),
         microseconds: yours.median,
         solution_microseconds: solution.median,
+        is_solution_alone: false,
     })
 }
 
