@@ -1,8 +1,6 @@
 //! Compiled kernels compute what the same Rust computes on the host. These run on a GPU where
 //! there is one, and on the emulated device otherwise.
 
-mod offsets;
-
 use std::process::Command;
 
 use codegen_tests::{Project, TEST_KERNELS_PTX};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use codegen_tests::{kernel_body, project};
 use cust::prelude::*;
+use driver as _;
 
 mod kernels;
 
@@ -18,7 +19,9 @@ fn shared_addresses_are_merged_only_where_they_are_neighbours() {
         .collect();
     assert_eq!(pointers.len(), 2, "{body}");
 
-    let (module, stream) = crate::load(&ptx);
+    let _context = cust::quick_init().unwrap();
+    let module = Module::from_ptx(&ptx, &[]).unwrap();
+    let stream = Stream::new(StreamFlags::DEFAULT, None).unwrap();
     let out = DeviceBuffer::from_slice(&[[0u32; 7]; 256]).unwrap();
     // SAFETY: each thread has an element of `out`.
     unsafe { launch!(module.indices<<<1, 256, 0, stream>>>(out.as_device_ptr())) }.unwrap();
