@@ -84,11 +84,11 @@ def work(folder: Path, diary: Path, jobs: list[str]) -> None:
                 call("cuTensorMapEncodeTiled", c_void_p(aligned), 9, 2, address, sides, pitch, tile, steps, 0, 3, 0, 0)
                 argument = ctypes.string_at(aligned, 128)
             parameters[buffer["at"] : buffer["at"] + len(argument)] = argument
-        packed, length = ctypes.create_string_buffer(bytes(parameters)), c_size_t(len(parameters))
-        extra = (c_void_p * 5)(1, ctypes.addressof(packed), 2, ctypes.addressof(length), 0) if parameters else None
+        packed = ctypes.create_string_buffer(bytes(parameters))
+        pointers = (c_void_p * len(case["offsets"]))(*(ctypes.addressof(packed) + offset for offset in case["offsets"]))
         note("launch", job)
         signal.alarm(PATIENCE_SECONDS)
-        status = cuda.cuLaunchKernel(function, *case["grid"], *case["block"], case["shared"], None, None, extra)
+        status = cuda.cuLaunchKernel(function, *case["grid"], *case["block"], case["shared"], None, pointers, None)
         status = status or cuda.cuCtxSynchronize()
         signal.alarm(0)
         if status:

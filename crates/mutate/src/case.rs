@@ -24,6 +24,8 @@ pub struct Case {
     pub shared: u32,
     /// Packed, but for the addresses.
     pub parameters: Vec<u8>,
+    /// Where each of those starts.
+    pub offsets: Vec<usize>,
     pub buffers: Vec<Buffer>,
     pub symbols: Vec<(String, Vec<u8>)>,
     pub mutants: Vec<Mutant>,

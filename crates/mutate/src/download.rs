@@ -36,14 +36,9 @@ pub fn is_reported(case: &Case, ptx: &str) -> Result<bool> {
         buffer.pass(passed, &mut packed);
         buffers.push(on_device);
     }
-    let program = emulator::Program::parse(ptx)?;
-    let parameters = program
-        .kernel(&case.kernel)
-        .into_iter()
-        .flat_map(|kernel| &kernel.parameters);
     let start = packed.as_mut_ptr();
-    let pointers: Vec<*mut c_void> = parameters
-        .map(|one| start.wrapping_add(one.offset as usize).cast())
+    let pointers: Vec<*mut c_void> = (case.offsets.iter())
+        .map(|&offset| start.wrapping_add(offset).cast())
         .collect();
     let [grid, block] = [case.grid, case.block].map(<(u32, u32, u32)>::from);
     let function = module.get_function(&case.kernel)?;
