@@ -193,6 +193,12 @@ fn bulk_copies() -> Vec<Trial> {
         };
         both_ways(map, &[12, 3, 1, 2, 0][..rank], 0);
     }
+    // With no reading of the tile afterwards, whose own conflicts would hide the copy's.
+    let some = trials.iter().step_by(23).map(|trial| Trial {
+        map: trial.map.clone(),
+        ..Trial::new(trial.name.clone(), trial.body.replace(SHOW_TILE, "")).counted()
+    });
+    trials.extend(Vec::from_iter(some));
     trials
 }
 

@@ -352,6 +352,46 @@ fn wgmma() -> Vec<Trial> {
     trials
 }
 
+/// Reads of shared memory, with lines at several distances.
+fn banks() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for (part, ty, shape, elements) in [
+        ("a", "bf16", "m16n16k16", 8),
+        ("b", "bf16", "m16n16k16", 8),
+        ("a", "tf32", "m16n16k8", 4),
+        ("c", "f32", "m16n16k16", 8),
+    ] {
+        let fragment = Fragment::new(2, ty, elements);
+        for (layout, stride) in ["row", "col"]
+            .into_iter()
+            .flat_map(|layout| [16, 24, 32, 64].map(|stride| (layout, stride)))
+        {
+            let load = format!("wmma.load.{part}.sync.aligned.{layout}.{shape}.shared.{ty}");
+            let body = format!(
+                "setp.ge.u32 %p0, %t, 32; @%p0 ret; {load} {}, [%tile], {stride};\n{}",
+                fragment.list(),
+                fragment.store()
+            );
+            trials.push(Trial::new(format!("banks {load} {stride}"), body));
+        }
+    }
+    for layout in [PLAIN[0], (0, 1024, 128), PLAIN[3]] {
+        let plain = one_wgmma(
+            ["bf16", "bf16", "f32"],
+            64,
+            (Some(layout), layout),
+            0,
+            "1, 1, 1, 0, 0",
+            &[Draw::Near],
+        );
+        trials.extend(plain.into_iter().map(Trial::counted));
+    }
+    trials
+}
+
 pub fn all() -> Vec<Trial> {
-    [mma(), wmma(), wgmma()].into_iter().flatten().collect()
+    [mma(), wmma(), wgmma(), banks()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

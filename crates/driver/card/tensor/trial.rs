@@ -81,6 +81,13 @@ impl Trial {
         }
     }
 
+    pub fn counted(self) -> Self {
+        Self {
+            name: format!("banks {}", self.name),
+            ..self
+        }
+    }
+
     /// Whether ncu is to count its bank conflicts.
     pub fn is_counted(&self) -> bool {
         self.name.starts_with("banks")

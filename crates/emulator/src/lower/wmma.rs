@@ -84,7 +84,9 @@ impl Body<'_, '_> {
 
         // A lane moves `run` neighbouring elements at once, and `side` lanes share a line.
         let (size, ty) = (element.bits() as usize / 8, element.register_type());
-        let width = if part == Part::Sums && size == 4 {
+        // Where those are not neighbours in a fragment of whole words, it moves its own elements.
+        let is_direct = is_transposed && size >= 4;
+        let width = if part == Part::Sums && size == 4 && !is_direct {
             2
         } else {
             1
@@ -92,19 +94,22 @@ impl Body<'_, '_> {
         let run = width * element.per_register();
         let side = (length / run).min(4).max(32 / lines);
         let across = length / run / side;
-        let corner = |request: usize| {
+        let spot = |lane: usize, request: usize| {
+            if is_direct {
+                let number = fragment.number(lane, request);
+                return (number % lines, number / lines);
+            }
             (
-                request / across * (32 / side),
-                request % across * side * run,
+                request / across * (32 / side) + lane / side,
+                (request % across * side + lane % side) * run,
             )
         };
         let in_memory: Numbering = &|lane, index| {
-            let (line, along) = corner(index / run);
-            let (line, along) = (line + lane / side, along + lane % side * run + index % run);
+            let (line, along) = spot(lane, index / run);
             if is_transposed {
-                along * lines + line
+                (along + index % run) * lines + line
             } else {
-                line * length + along
+                line * length + along + index % run
             }
         };
         let in_registers: Numbering = &|lane, index| fragment.number(lane, index);
@@ -116,8 +121,8 @@ impl Body<'_, '_> {
         });
         let pitch = Value::Register(self.derive(in_bytes, [stride, bytes, Value::ZERO]));
         let (line, along) = (
-            self.by_lane(&|lane| lane / side),
-            self.by_lane(&|lane| lane % side * run),
+            self.by_lane(&|lane| spot(lane, 0).0),
+            self.by_lane(&|lane| spot(lane, 0).1),
         );
         let start = self.scaled([along, bytes, address.register]);
         let start = self.scaled([line, pitch, start]);
@@ -128,7 +133,7 @@ impl Body<'_, '_> {
             self.rearrange(element, (inputs, in_registers), (moved.clone(), in_memory));
         }
         for (request, registers) in moved.chunks(width).enumerate() {
-            let (line, along) = corner(request);
+            let (line, along) = spot(0, request);
             let line = self.module.constant(line as u64);
             let address = Address {
                 register: self.scaled([line, pitch, start]),
