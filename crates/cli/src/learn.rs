@@ -182,8 +182,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let lessons = args.authored(lesson.as_deref())?;
             match (pack, prebuilt) {
                 (Some(folder), _) => course::pack_lessons(&checker()?, &lessons, folder)?,
-                // SAFETY: the user vouches for the folder by naming it.
                 (_, Some(folder)) => {
+                    // SAFETY: the user vouches for the folder by naming it.
                     unsafe { course::time_packed_lessons(folder, &lessons, save.as_deref()) }?
                 }
                 _ => course::time_lessons(&checker()?, &lessons, save.as_deref())?,
