@@ -166,7 +166,7 @@ fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
                 finding.kind == FindingKind::Runaway
                     || matches!(
                         finding.cause,
-                        FindingCause::Deadlock { .. } | FindingCause::BadMbarrier { .. }
+                        FindingCause::Deadlock | FindingCause::BadMbarrier { .. }
                     )
             });
         }
