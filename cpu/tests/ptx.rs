@@ -209,7 +209,7 @@ fn each_step_in_bf16_has_its_instructions() {
         ),
         (
             TensorMatmul::Pipeline,
-            &["stmatrix", "wgmma.wait_group.sync.aligned 1"],
+            &["stmatrix", "cp.async.bulk.wait_group.read"],
         ),
         (
             TensorMatmul::Clusters,

@@ -155,6 +155,8 @@ fn packed_lessons_are_timed_where_there_is_no_rust() {
     assert!(time("packed", 0).contains("wasteful.rs 1000.0 µs"));
 
     // With no slower version, the solution is timed alone.
+    let (unbudgeted, _) = manifest.split_once("[[budget]]").unwrap();
+    add_triple(&course, &edited(unbudgeted, "4_194_304", "64"));
     std::fs::remove_file(course.path("mine/40-triple/wasteful.rs")).unwrap();
     course.run(&["time", "--lessons", "mine", "--pack", "packed"], 0);
     time("packed", 0);
