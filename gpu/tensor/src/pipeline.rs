@@ -160,11 +160,12 @@ impl<const BLOCKS: usize> Pipeline<BLOCKS> {
 
     #[inline(always)]
     unsafe fn consume(&self, c: &TensorMap) {
-        let (mut turn, mut sums) = (0u32, wgmma::Sums([0.0; WIDTH / 2]));
+        let mut turn = 0u32;
         for corner in self.tiles() {
+            let mut sums: Sums = wgmma::Sums([0.0; WIDTH / 2]);
             for round in 0..self.rounds {
                 self.full(turn).wait(parity(turn));
-                multiply(&mut sums, self.stage(turn), round == 0);
+                multiply(&mut sums, self.stage(turn));
                 self.release(turn);
                 turn = turn.wrapping_add(1);
             }

@@ -37,18 +37,18 @@ pub(crate) struct Stage {
     pub b: [[[bf16; LINE]; LINE]; WIDTH / LINE],
 }
 
-/// Adds the products of one stage to this warpgroup's sums. The first stage's replace them.
+/// Adds the products of one stage to this warpgroup's sums.
 ///
 /// # Safety
 /// The whole warpgroup makes the call, and the stage has arrived.
 #[inline(always)]
-pub(crate) unsafe fn multiply(sums: &mut Sums, stage: *const Stage, is_first: bool) {
+pub(crate) unsafe fn multiply(sums: &mut Sums, stage: *const Stage) {
     let top = block::thread() / GROUP % 2 * (HEIGHT / 2);
     let a = Descriptor::swizzled(&raw const (*stage).a[top][0]);
     let b = Descriptor::transposed(&raw const (*stage).b[0][0][0], LINE);
     sums.begin();
     for k in [0, 16, 32, 48] {
-        sums.start_product(a.advanced(k), b.advanced(k), k > 0 || !is_first);
+        sums.add_product(a.advanced(k), b.advanced(k));
     }
     wgmma::commit();
     sums.wait::<0>();
@@ -117,11 +117,7 @@ pub unsafe fn matmul_wgmma(
     (0..STAGES).for_each(fill);
     for round in 0..rounds {
         full(round).wait((round / STAGES % 2) as u32);
-        multiply(
-            &mut sums,
-            &raw const (*memory).stages[round % STAGES],
-            round == 0,
-        );
+        multiply(&mut sums, &raw const (*memory).stages[round % STAGES]);
         // The other warpgroup has finished with this stage too.
         thread::sync_threads();
         fill(round + STAGES);

@@ -78,41 +78,24 @@ impl<const N: usize> Sums<N> {
     /// # Safety
     /// As for [`begin`](Self::begin). The tiles are whole: their loads have been waited for, or a
     /// [fence](super::bulk::fence) and a barrier have followed their writes.
+    #[gpu_only]
     #[inline(always)]
     pub unsafe fn add_product<T: Factor, const IS_TRANSPOSED: bool>(
         &mut self,
         a: Descriptor<T>,
         b: Descriptor<T, IS_TRANSPOSED>,
     ) {
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.start_product(a, b, true) }
-    }
-
-    /// Starts to work out `a * b`, which is added to the sums if they are to be kept, and otherwise replaces them.
-    ///
-    /// # Safety
-    /// As for [`add_product`](Self::add_product).
-    #[gpu_only]
-    #[inline(always)]
-    pub unsafe fn start_product<T: Factor, const IS_TRANSPOSED: bool>(
-        &mut self,
-        a: Descriptor<T>,
-        b: Descriptor<T, IS_TRANSPOSED>,
-        keeps_sums: bool,
-    ) {
         let sums = &mut self.0[..];
         macro_rules! typed {
             ($types:literal $columns:literal $($index:literal)*) => {
                 instruction!(
                     concat!(
-                        "{{ .reg .pred keep; setp.ne.u32 keep, {keeps}, 0;\n",
                         "wgmma.mma_async.sync.aligned.m64n", $columns, "k16.f32.", $types,
-                        " {{{0}", $(", {", $index, "}",)* "}}, {a}, {b}, keep, 1, 1, 0, {transposed}; }}"
+                        " {{{0}", $(", {", $index, "}",)* "}}, {a}, {b}, 1, 1, 1, 0, {transposed};"
                     ),
                     inout(reg32) sums[0], $(inout(reg32) sums[$index],)*
                     a = in(reg64) a.0,
                     b = in(reg64) b.0,
-                    keeps = in(reg32) u32::from(keeps_sums),
                     transposed = const IS_TRANSPOSED as u32
                 )
             };
