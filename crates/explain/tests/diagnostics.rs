@@ -381,6 +381,13 @@ fn every_variation_of_a_message() {
 }
 
 #[test]
+fn a_barrier_is_offered_only_for_a_race_within_a_block() {
+    let remedy = |distance| finding(race(None, distance, false)).remedy();
+    assert!(remedy(Distance::Block).contains("a barrier between"));
+    assert!(remedy(Distance::Grid).contains("blocks share no barrier"));
+}
+
+#[test]
 fn a_race_shows_both_accesses_in_the_source_or_else_in_the_ptx() {
     let mut finding = finding(race(
         byte(ObjectKind::DynamicShared),

@@ -217,7 +217,7 @@ impl Display for FindingCause {
             Self::ExitedBeforeBarrier { present, threads } => write!(
                 f,
                 "only {present} of the block's {threads} threads reach this barrier, and the rest \
-                 have exited. That is allowed, as long as nothing here needs their work"
+                 skip it and exit. That is allowed, as long as nothing here needs their work"
             ),
             Self::SafeKernelSkipsBarrier { present, threads } => write!(
                 f,

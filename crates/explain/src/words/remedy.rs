@@ -13,7 +13,9 @@ impl Finding {
             FindingCause::Race {
                 lacks: Some(Lack::Acquire),
                 ..
-            } => "read the flag with `Acquire`, or put a fence between that read and this access",
+            } => {
+                "read the flag with `Acquire`, as `load_acquire` does, or put a fence between that read and this access"
+            }
             FindingCause::BadTexture { .. } | FindingCause::BadSurface { .. } => {
                 "pass the object's handle, not its array's, and keep the object until the launch ends"
             }
@@ -52,6 +54,10 @@ impl Finding {
             } => {
                 "put a cluster barrier between them, or let the first arrive at an mbarrier that the \
                  second waits at"
+            }
+            FindingCause::Race { block, .. } if block != self.block => {
+                "blocks share no barrier: give each its own element, use an atomic, or have the \
+                 reader wait for a flag that the writer sets afterwards"
             }
             FindingCause::InFlight {
                 other: Access::Read,
