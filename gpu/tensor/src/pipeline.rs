@@ -163,7 +163,7 @@ impl<const BLOCKS: usize> Pipeline<BLOCKS> {
         let mut turn = 0u32;
         for corner in self.tiles() {
             let mut sums: Sums = wgmma::Sums([0.0; WIDTH / 2]);
-            for round in 0..self.rounds {
+            for _ in 0..self.rounds {
                 self.full(turn).wait(parity(turn));
                 multiply(&mut sums, self.stage(turn));
                 self.release(turn);
