@@ -85,3 +85,34 @@ fn nothing_is_compiled_again_without_a_change_even_under_a_path_with_spaces() {
     assert!(messages("// two").contains("Compiling still"));
     assert!(!messages("// two").contains("Compiling still"));
 }
+
+#[test]
+fn two_kernel_crates_of_a_workspace_compile_what_they_share_once() {
+    let root = project!("members", "").folder;
+    unpack(
+        &root.join("Cargo.toml"),
+        "[workspace]\nresolver = \"3\"\nmembers = [\"one\", \"two\"]\n",
+    );
+    let sharing = "both = { path = \"../both\" }\ncuda_std = \"0.2.2\"";
+    let source = "pub use both::*; pub use cuda_std::*;";
+    // The process's number makes it new in each run.
+    let shared = format!("// {}", std::process::id());
+    for (name, needs, source) in [
+        ("one", sharing, source),
+        ("two", sharing, source),
+        ("both", "", &shared),
+    ] {
+        let manifest =
+            format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n[dependencies]\n{needs}");
+        unpack(&root.join(name).join("Cargo.toml"), &manifest);
+        unpack(&root.join(name).join("src/lib.rs"), source);
+    }
+    let compiles_shared = |name: &str| {
+        let mut project = Project::at(env!("CARGO_BIN_EXE_codegen_tests"), root.join(name));
+        let output = project.command.output().unwrap();
+        let messages = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{messages}");
+        messages.contains("Compiling both")
+    };
+    assert_eq!(["one", "two"].map(compiles_shared), [true, false]);
+}

@@ -90,7 +90,12 @@ fn build(tools: &Tools, arguments: &[String]) -> Result<PathBuf, Error> {
 }
 
 fn compile(tools: &Tools, options: &Options, rust_sources: &Path) -> Result<PathBuf, Error> {
-    let output = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+    // Where this fails, so does the build, and says why.
+    let workspace = real_cargo(tools)
+        .args(["locate-project", "--workspace"])
+        .output()
+        .map_err(Error::io("run", "cargo"))?;
+    let output = real_cargo(tools)
         .args([
             "rustc",
             "--lib",
@@ -104,7 +109,6 @@ fn compile(tools: &Tools, options: &Options, rust_sources: &Path) -> Result<Path
         ])
         .arg("--message-format=json-render-diagnostics")
         .args(&options.cargo_arguments)
-        .env("PATH", tools.original_path())
         .env("CARGO_TARGET_DIR", &tools.cache)
         .env("CARGO_BUILD_BUILD_DIR", &tools.cache)
         .env("CARGO_PROFILE_RELEASE_LTO", "off")
@@ -120,13 +124,19 @@ fn compile(tools: &Tools, options: &Options, rust_sources: &Path) -> Result<Path
             "CUDA_ARCH",
             format!("{}0", options.architecture.capability()),
         )
-        .envs(wrapper::environment(options))
+        .envs(wrapper::environment(options, &workspace.stdout))
         .stderr(Stdio::inherit())
         .output()
         .map_err(Error::io("run", "cargo"))?;
     last_archive(&output.stdout)
         .filter(|_| output.status.success())
         .ok_or(Error::CargoFailed)
+}
+
+fn real_cargo(tools: &Tools) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.env("PATH", tools.original_path());
+    cargo
 }
 
 /// Cargo builds the kernel crate last.

@@ -20,11 +20,11 @@ const ARCHITECTURE: &str = "GPULAB_ARCHITECTURE";
 const CHECKED: &str = "GPULAB_BUILD_IS_CHECKED";
 const BUILD: &str = "GPULAB_BUILD";
 
-/// The variables for a build of the crate in the current folder.
-pub fn environment(options: &Options) -> [(&'static str, String); 6] {
+/// The variables for a build of the crate in the current folder. `workspace` is its workspace's manifest.
+pub fn environment(options: &Options, workspace: &[u8]) -> [(&'static str, String); 6] {
     [
         (PORT, port::version()),
-        (PROJECT, fingerprint(&env::current_dir().ok())),
+        (PROJECT, fingerprint(&workspace)),
         (SUPPORT, fingerprint(&support_checksums())),
         (ARCHITECTURE, options.architecture.to_string()),
         (CHECKED, options.checked.to_string()),
