@@ -1,5 +1,6 @@
 //! What Rust says that a program does.
 
+use crate::chains::{Chain, Source};
 use crate::program::{Condition, Expression, PARAMETERS, Program, Rounds, Statement, Type, USIZE};
 
 const MOST_ROUNDS: u32 = 200;
@@ -225,6 +226,42 @@ impl Run<'_> {
                 Box::new(all.take_while(move |&next| compare(next, test, end)))
             }
             Rounds::Enumerate => Box::new(0..self.input.b.len() as i128),
+            Rounds::Chain(chain) => self.items(chain)?,
         })
+    }
+
+    fn items(&self, chain: &Chain) -> Result<Box<dyn Iterator<Item = i128>>, Stop> {
+        let b = &self.input.b;
+        let last_of = |parts: &mut dyn Iterator<Item = &[u32]>| {
+            let all: Vec<i128> = parts.map(|part| part[part.len() - 1].into()).collect();
+            Box::new(all.into_iter())
+        };
+        let source: Box<dyn DoubleEndedIterator<Item = i128>> = match &chain.source {
+            Source::Range {
+                start,
+                end,
+                is_inclusive,
+            } => Box::new(self.value(start)?..self.value(end)? + i128::from(*is_inclusive)),
+            Source::Elements => last_of(&mut b.chunks(1)),
+            Source::Positions => Box::new(0..b.len() as i128),
+            Source::Windows(size) => last_of(&mut b.windows(*size)),
+            Source::Chunks(size) => last_of(&mut b.chunks_exact(*size)),
+        };
+        let mut items: Box<dyn Iterator<Item = i128>> = match chain.is_reversed {
+            true => Box::new(source.rev()),
+            false => Box::new(source),
+        };
+        for (name, count) in &chain.adapters {
+            let count = self.value(count)? as usize;
+            items = match *name {
+                "skip" => Box::new(items.skip(count)),
+                "take" => Box::new(items.take(count)),
+                _ => {
+                    check(count != 0)?;
+                    Box::new(items.step_by(count))
+                }
+            };
+        }
+        Ok(items)
     }
 }

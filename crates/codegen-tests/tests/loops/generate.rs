@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 
+use crate::chains::{Chain, Source};
 use crate::program::Expression::{self, *};
 use crate::program::{COMMON_TYPES, Condition, PARAMETERS, Program, RARE_TYPES, Rounds, Statement};
 
 pub fn program(seed: u64) -> Program {
-    let mut random = Generator(Rng::with_seed(seed));
+    let mut random = Generator(Rng::with_seed(seed), seed.is_multiple_of(2));
     let number = if random.one_in(5) {
         random.pick(&RARE_TYPES)
     } else {
@@ -18,7 +19,8 @@ pub fn program(seed: u64) -> Program {
     Program { number, body }
 }
 
-struct Generator(Rng);
+/// With whether it writes chains of adapters.
+struct Generator(Rng, bool);
 
 impl Generator {
     fn one_in(&mut self, count: u32) -> bool {
@@ -116,6 +118,7 @@ impl Generator {
         };
         let end = self.expression(depth, 1);
         let rounds = match self.0.u32(..10) {
+            kind if self.1 && kind > 1 => Rounds::Chain(self.chain(start, end, depth)),
             0 => Rounds::Enumerate,
             1..4 => {
                 let (test, step) = self.pick(&[
@@ -162,10 +165,48 @@ impl Generator {
             }
         };
         let count = self.0.usize(1..4);
-        Statement::Loop(
-            rounds,
-            (0..count).map(|_| self.statement(depth + 1)).collect(),
-        )
+        let mut body: Vec<Statement> = (0..count).map(|_| self.statement(depth + 1)).collect();
+        if matches!(&rounds, Rounds::Chain(chain) if chain.is_folded) {
+            body.retain(|one| !matches!(one, Statement::Break(_) | Statement::Continue(_)));
+            body.push(Statement::Read(Counter(depth)));
+        }
+        Statement::Loop(rounds, body)
+    }
+
+    fn chain(&mut self, start: Expression, end: Expression, depth: usize) -> Chain {
+        let source = match self.0.u32(..10) {
+            0..2 => Source::Elements,
+            2 => Source::Positions,
+            3 => Source::Windows(self.0.usize(1..4)),
+            4 => Source::Chunks(self.0.usize(1..4)),
+            _ => Source::Range {
+                start,
+                end,
+                is_inclusive: self.one_in(2),
+            },
+        };
+        let names: &[&str] = self.pick(&[
+            &["step_by"][..],
+            &["step_by"],
+            &["step_by"],
+            &["skip"],
+            &["skip", "take"],
+            &["take", "skip"],
+            &["skip", "step_by"],
+            &["step_by", "take"],
+            &["take", "step_by"],
+            &["skip", "step_by", "take"],
+        ]);
+        let adapter = |&name| match self.one_in(2) {
+            true => (name, Constant(self.0.i128(1..5))),
+            false => (name, self.expression(depth, 0)),
+        };
+        Chain {
+            adapters: names.iter().map(adapter).collect(),
+            source,
+            is_reversed: self.one_in(3),
+            is_folded: self.one_in(3),
+        }
     }
 
     fn statement(&mut self, depth: usize) -> Statement {

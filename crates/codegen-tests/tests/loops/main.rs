@@ -3,10 +3,12 @@
 //!
 //! `GPULAB_LOOP_SEEDS=1000..3000 cargo test -p codegen_tests --test loops` tries other programs.
 
+mod chains;
 mod evaluate;
 mod generate;
 mod program;
 mod speed;
+mod steps;
 
 use codegen_tests::project;
 use emulator::{FindingKind, Launch, Memory, Module, Report};

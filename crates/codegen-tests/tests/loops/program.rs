@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use crate::chains::Chain;
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Type {
     pub name: &'static str,
@@ -75,6 +77,7 @@ pub enum Rounds {
     },
     /// Over the slice `b`.
     Enumerate,
+    Chain(Chain),
 }
 
 pub enum Statement {
@@ -143,15 +146,18 @@ impl Statement {
             Self::Continue(condition) => format!("if {condition} {{ continue; }}\n"),
             Self::If(condition, body) => format!("if {condition} {{\n{}}}\n", all(body, depth)),
             Self::Loop(rounds, body) => {
-                format!("{}\n{}}}\n", rounds.source(depth), all(body, depth + 1))
+                let (start, end) = rounds.source(depth);
+                format!("{start}\n{}}}{end}\n", all(body, depth + 1))
             }
         }
     }
 }
 
 impl Rounds {
-    fn source(&self, depth: usize) -> String {
-        match self {
+    /// The line that starts the loop, and what follows its closing brace.
+    fn source(&self, depth: usize) -> (String, &'static str) {
+        let start = match self {
+            Self::Chain(chain) => return chain.around(&format!("i{depth}")),
             Self::Range {
                 start,
                 end,
@@ -181,7 +187,8 @@ impl Rounds {
             Self::Enumerate => {
                 format!("for (i, x) in b.iter().enumerate() {{ let i{depth} = i as T; sum ^= x;")
             }
-        }
+        };
+        (start, "")
     }
 }
 

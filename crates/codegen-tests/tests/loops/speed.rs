@@ -5,8 +5,8 @@ use codegen_tests::{kernel_body, project};
 use crate::Device;
 use crate::evaluate::Input;
 
-/// Each reads `a` 400 times, where `n` is 20 and `b` has 20 elements.
-const LOOPS: [&str; 12] = [
+/// Each has 400 rounds, where `n` is 20, `a` has 600 elements and `b` has 20.
+const LOOPS: [&str; 24] = [
     "for k in 0..n * n { sum += a[k]; }",
     "for y in 0..n { for x in 0..n { sum += a[y * n + x] * b[x]; } }",
     "for k in (0..=n * n - 1).rev() { sum += a[k]; }",
@@ -19,6 +19,18 @@ const LOOPS: [&str; 12] = [
     "for k in 0..n * n { sum += a[(k * 7) % a.len()]; }",
     "let mut k = 0; while k < n * n { sum += a[k] + a[k + 1]; k += 1; }",
     "for _ in 0..n { for k in 0..n { sum += a[b[k] as usize]; } }",
+    "for k in (0..=n * 40 - 2).step_by(2) { sum += a[k / 2]; }",
+    "let n = n as i32; for k in (1..=n * n * n).step_by(n as usize) { sum += a[(k >> 4) as usize]; }",
+    "sum = (n..=n * 61).step_by(3).map(|k| a[k / 4]).sum();",
+    "for k in (0..n * n * n).rev().step_by(n) { sum += a[k >> 4]; }",
+    "sum = (0..n * 40).rev().step_by(2).map(|k| a[k / 2]).sum();",
+    "sum = (1..=n * 60).rev().step_by(3).map(|k| a[k / 4]).sum();",
+    "for y in 0..2 { for x in a[y..n * 30].iter().step_by(n / 6) { sum += x; } }",
+    "for y in 0..2 { sum += a.iter().skip(y).step_by(n / 10).take(n * 10).sum::<u32>(); }",
+    "for y in 0..2 { for (k, x) in a.iter().enumerate().step_by(3) { sum += x * b[(k + y) % 20]; } }",
+    "for x in a.iter().skip(n).take(n * n) { sum += x; }",
+    "for (k, x) in a.iter().enumerate().take(n * 21).skip(n) { sum += x * a[k - n]; }",
+    "for pair in a.windows(2).skip(n).take(n * n) { sum += pair[0] * pair[1]; }",
 ];
 
 fn kernel(name: &str, body: &str) -> String {
@@ -80,4 +92,23 @@ fn plain_loops_are_unrolled_without_their_checks() {
         .map(|name| kernel_body(&ptx, name).matches("ld.global").count());
     assert_eq!(loads, [1, 8, 1000]);
     assert!(kernel_body(&ptx, "never").contains("nounroll"));
+}
+
+#[test]
+fn each_sine_of_an_unrolled_sum_is_finished_before_the_next() {
+    let source =
+        "use cuda_std::GpuFloat; #[cuda_std::kernel] pub unsafe fn k(x: f32, out: *mut f32) {
+        *out = (1..=8).map(|k| (x * k as f32).sin() * (-x * k as f32).exp()).sum();
+    }";
+    let ptx = project!("sines", source).with_todays_cuda_std().ptx(&[]);
+    // Each sine has a call for huge angles, and each exponential one `ex2`.
+    let after_calls = kernel_body(&ptx, "k").split("call.uni").skip(1);
+    let exponentials: Vec<usize> = after_calls
+        .map(|text| text.matches("ex2.").count())
+        .collect();
+    assert_eq!(exponentials.iter().sum::<usize>(), 8, "{exponentials:?}");
+    assert!(
+        exponentials.iter().all(|&count| count <= 2),
+        "{exponentials:?}"
+    );
 }

@@ -109,6 +109,18 @@ impl<'m> Block<'m> {
         Some((self.related(llvm!(LLVMGetCondition(last.raw))), both))
     }
 
+    /// Where it goes for `number`, if it ends in a `switch`.
+    pub fn case(self, number: i64) -> Option<Self> {
+        let last = Some(self.terminator()).filter(|last| last.opcode() == Opcode::Switch)?;
+        let is_for = |position: usize| {
+            let value = llvm!(LLVMGetSwitchCaseValue(last.raw, position as c_uint));
+            self.related(value).as_signed() == Some(number)
+        };
+        // The first is for every other number.
+        let successors = self.successors();
+        Some(successors[(1..successors.len()).find(|&one| is_for(one)).unwrap_or(0)])
+    }
+
     /// Panics unless it ends in a two-way branch.
     pub fn set_condition(self, condition: Value<'m>) {
         let (old, _) = self.branch().expect("a two-way branch");

@@ -39,6 +39,7 @@ macro_rules! opcodes {
 opcodes! {
     Return = 1,
     Branch = 2,
+    Switch = 3,
     Unreachable = 7,
     Add = 8,
     FloatAdd = 9,
@@ -71,6 +72,7 @@ opcodes! {
     SignedToFloat = 36,
     FloatNarrow = 37,
     FloatWiden = 38,
+    PointerToInteger = 39,
     BitCast = 41,
     Compare = 42,
     FloatCompare = 43,

@@ -1,7 +1,7 @@
 //! Variables that a loop steps evenly.
 
 use super::flow::Loop;
-use crate::llvm::{Comparison, Instruction, Sign, Value};
+use crate::llvm::{Instruction, Opcode, Sign, Value};
 
 /// A variable of a loop: `start` in the first round, and then what `next` was in the round before.
 #[derive(Clone, Copy)]
@@ -44,6 +44,14 @@ impl<'m> Variable<'m> {
         of.is_fixed(step).then_some(step)
     }
 
+    /// What each round subtracts, if that is always the same. LLVM turns a constant into a step.
+    pub fn taken(self, of: &Loop<'m>) -> Option<Value<'m>> {
+        let (Opcode::Subtract, x) = self.next.operation()? else {
+            return None;
+        };
+        (x[0] == *self.current && of.is_fixed(x[1]) && x[1].as_integer().is_none()).then_some(x[1])
+    }
+
     /// The bytes that each round adds, if it is a pointer that moves forwards.
     pub fn stride(self) -> Option<i64> {
         let address = self.next.as_instruction()?;
@@ -60,19 +68,6 @@ pub fn number(constant: Value, sign: Sign) -> Option<i128> {
         Sign::Unsigned => constant.as_integer().map(i128::from),
         Sign::Signed => constant.as_signed().map(i128::from),
     }
-}
-
-/// Whether it is against nearly the largest `i32` or `i64`, as where `step_by` makes sure of a step.
-pub fn is_overflow_test(test: Comparison) -> bool {
-    let largest = test
-        .right
-        .integer_bits()
-        .filter(|bits| matches!(bits, 32 | 64))
-        .map(|bits| i64::MAX >> (64 - bits));
-    test.right
-        .as_signed()
-        .zip(largest)
-        .is_some_and(|(limit, largest)| limit > largest - (1 << 24))
 }
 
 /// Splits `x + 1 + 2` into `x` and 3. A constant has no `x`.

@@ -18,9 +18,19 @@ pub fn is_harmless(instruction: Instruction) -> bool {
         | Address | Truncate | ZeroExtend | SignExtend | Compare | Select | Freeze
         | ExtractValue | InsertValue | BitCast | AddressSpaceCast | FloatAdd | FloatSubtract
         | FloatMultiply | FloatDivide | FloatNegate | FloatCompare | FloatNarrow | FloatWiden
-        | FloatToUnsigned | FloatToSigned | UnsignedToFloat | SignedToFloat => true,
+        | FloatToUnsigned | FloatToSigned | UnsignedToFloat | SignedToFloat | PointerToInteger => {
+            true
+        }
         _ => false,
     }
+}
+
+/// Whether it only tells LLVM something.
+pub fn is_note(instruction: Instruction) -> bool {
+    const NOTES: [&str; 2] = ["llvm.assume", "llvm.experimental.noalias.scope.decl"];
+    instruction
+        .callee()
+        .is_some_and(|callee| NOTES.contains(&callee.name().as_str()))
 }
 
 /// In `w[0] < w[1] && w[1] > w[2]`, the last load is behind a branch. Where the next round of an

@@ -40,6 +40,15 @@ pub fn as_comparison((condition, truth): Claim) -> Option<Comparison> {
     })
 }
 
+/// What `condition` is, if the comparisons `known` say so.
+pub fn truth<'m>(condition: Value<'m>, known: &[Comparison<'m>]) -> Option<bool> {
+    let is_known = |&truth: &bool| match parts((condition, truth)) {
+        Parts::Single(claim) => as_comparison(claim).is_some_and(|one| known.contains(&one)),
+        _ => false,
+    };
+    [true, false].into_iter().find(is_known)
+}
+
 /// The most comparisons that are taken from one claim.
 const MOST_FACTS: usize = 16;
 

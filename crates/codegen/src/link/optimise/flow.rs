@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::{Block, Function, Instruction, Value};
+use crate::llvm::{Block, Function, Instruction, Opcode, Value};
 
 pub struct Flow<'m> {
     /// The blocks that can run. Each comes before those that it leads to, back edges apart.
@@ -105,6 +105,20 @@ impl<'m> Loop<'m> {
 
     pub fn instructions(&self) -> impl Iterator<Item = Instruction<'m>> {
         self.blocks.iter().flat_map(|block| block.instructions())
+    }
+
+    /// Whether the code after the loop takes its values from phis only. Each can then get one from a copy too.
+    pub fn is_closed(&self) -> bool {
+        let is_inside = |user: Value<'m>| match user.as_instruction() {
+            Some(phi) if phi.opcode() == Opcode::Phi && !self.contains(phi.block()) => phi
+                .incoming()
+                .iter()
+                .all(|&(value, from)| self.is_fixed(value) || self.contains(from)),
+            Some(user) => self.contains(user.block()),
+            None => false,
+        };
+        self.instructions()
+            .all(|one| one.users().into_iter().all(is_inside))
     }
 
     /// The one block before the loop, if that leads nowhere else.

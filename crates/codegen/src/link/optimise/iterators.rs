@@ -1,8 +1,8 @@
 //! Turns what is left of Rust's iterators into the loops that a C programmer would write. LLVM can
 //! count the rounds of those.
 
-use super::counters::{Variable, number, without_offset};
-use super::facts::{self, Claim, Parts};
+use super::counters::{Variable, number};
+use super::facts::{self, Parts};
 use super::flow::{Flow, Loop};
 use crate::llvm::{Block, Builder, Comparison, Instruction, Module, Opcode, Predicate, Value};
 
@@ -62,18 +62,13 @@ pub fn step_plainly(module: &Module) {
                 variable.set_next(next);
                 end_inclusive_plainly(of, variable, &builder);
             }
-            merge_trailing_variables(of);
         }
     }
 }
 
 /// A simpler value that is the same where the comparisons `known` hold.
 fn given<'m>(known: &[Comparison<'m>], value: Value<'m>, builder: &Builder<'m>) -> Value<'m> {
-    let truth = |condition| {
-        [true, false]
-            .into_iter()
-            .find(|&truth| is_known((condition, truth), known))
-    };
+    let truth = |condition| facts::truth(condition, known);
     let simpler = || match value.operation()? {
         (Opcode::Select, x) => Some(given(known, x[if truth(x[0])? { 1 } else { 2 }], builder)),
         (Opcode::ZeroExtend, x) => {
@@ -119,37 +114,6 @@ fn step_at_end<'m>(
         copy.set_operand(position, given(known, operand, builder));
     }
     Some(*copy)
-}
-
-fn is_known<'m>(claim: Claim<'m>, known: &[Comparison<'m>]) -> bool {
-    facts::as_comparison(claim).is_some_and(|one| known.contains(&one))
-}
-
-/// A signed `step_by` keeps both `i` and `i + 1`. Two variables that start and step the same distance
-/// apart are one.
-fn merge_trailing_variables<'m>(of: &Loop<'m>) -> Option<()> {
-    let apart = |a: Value<'m>, b: Value<'m>| {
-        let ((a, from), (b, to)) = (without_offset(a), without_offset(b));
-        (a == b).then(|| to.wrapping_sub(from))
-    };
-    let variables = Variable::all(of);
-    let (kept, other, distance) = variables.iter().find_map(|kept| {
-        let mut others = variables
-            .iter()
-            .filter(|other| other.current != kept.current && kept.step(of).is_none());
-        others.find_map(|other| {
-            let distance = apart(kept.next, other.next)?;
-            let same_width = kept.current.integer_bits()? == other.current.integer_bits()?;
-            (same_width && apart(kept.start, other.start)? == distance)
-                .then_some((kept, other, distance))
-        })
-    })?;
-    let builder = Builder::before(of.header.instructions()[of.header.phis().len()]);
-    let distance = builder.constant(kept.current.integer_bits()?, distance);
-    other
-        .current
-        .replace_with(builder.binary(Opcode::Add, *kept.current, distance));
-    Some(())
 }
 
 /// `a..=b` may end at the type's last value, so its loop is this:

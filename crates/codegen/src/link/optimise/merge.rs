@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use super::checks::Check;
 use super::counters::without_offset;
-use super::early::is_harmless;
+use super::early::{is_harmless, is_note};
 use super::flow::{Flow, only};
 use super::opaque::Opaque;
 use super::{facts, narrow};
@@ -157,8 +157,6 @@ fn can_move<'m>(
 /// Whether nobody could tell that it had not run before a panic.
 fn is_unseen(instruction: Instruction) -> bool {
     use Opcode::*;
-    let is_note =
-        |name: String| name == "llvm.assume" || name == "llvm.experimental.noalias.scope.decl";
     is_harmless(instruction)
         || instruction.is_plain_load()
         || (instruction.opcode() == Store && ends_with_launch(instruction.operands()[1]))
@@ -166,9 +164,7 @@ fn is_unseen(instruction: Instruction) -> bool {
             instruction.opcode(),
             Divide | Remainder | SignedDivide | SignedRemainder
         )
-        || instruction
-            .callee()
-            .is_some_and(|callee| is_note(callee.name()))
+        || is_note(instruction)
 }
 
 /// Whether `pointer` is into shared memory or the stack.

@@ -9,15 +9,20 @@ mod checks;
 mod clamps;
 mod copies;
 mod counters;
+mod counts;
+mod duplicate;
 mod early;
 mod facts;
 mod flow;
+mod heads;
 mod iterators;
 mod merge;
 mod narrow;
 mod offsets;
 mod opaque;
+mod orderings;
 mod tallies;
+mod terms;
 mod unroll;
 mod versions;
 mod widen;
@@ -69,10 +74,18 @@ pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
     Target::run_untargeted(module, &on_functions(&[thread, "sroa", thread]))?;
     clamps::use_min_and_max(module);
     iterators::join_continues(module);
-    run(module, &["loop-simplify"])?;
+    orderings::test_in_turn(module);
+    run(module, &["loop-simplify,lcssa"])?;
+    for function in heads::move_to_ends(module) {
+        // `instcombine` would give each test many forms.
+        let settle = "instsimplify,simplifycfg,instsimplify,loop-mssa(licm),loop-simplify,lcssa";
+        target.run_on(module, &function, settle)?;
+    }
+    counts::end_by_one_counter(module);
     // Some steps are plain only once the loop's test has moved to its end.
     for _ in 0..2 {
         iterators::step_plainly(module);
+        counts::end_by_one_counter(module);
         let rotate = "reassociate,loop-mssa(loop-rotate,licm),correlated-propagation,simplifycfg";
         let passes = [COMBINE, rotate, SHARE, COMBINE, "loop-simplify,lcssa"];
         Target::run_untargeted(module, &on_functions(&passes))?;
@@ -123,6 +136,7 @@ pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
         tallies::add_conditionally(module, opaque);
     })?;
     run(module, &["simplifycfg"])?;
+    terms::add_up_early(module);
     offsets::from_one_pointer(module);
     run(module, &["dce"])?;
     widen::scale_at_once(module);

@@ -4,12 +4,12 @@
 //! if y * n + n - 1 < a.len() { the loop, with no check of a[y * n + k] } else { the loop }
 //! ```
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::bounds::Bounds;
 use super::checks::Check;
-use super::counters::is_overflow_test;
-use super::facts::{self, Claim, Parts};
+use super::duplicate::Duplicate;
+use super::facts;
 use super::flow::{Flow, Loop};
 use super::{merge, narrow};
 use crate::llvm::{Block, Builder, Function, Instruction, Module, Opcode, Unrolling, Value};
@@ -74,10 +74,6 @@ fn split<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Vec<Block<'m>>> {
             .is_some()
     });
     conditions.first()?;
-    let plain_test = overflow_test(of).and_then(|(latch, test, rest)| {
-        conditions.push(bounds.always(test, latch)?.0);
-        Some((latch, rest))
-    });
     promises.append(&mut bounds.counter_promises);
     promises.retain(|promise| promise.valid.as_integer() != Some(0));
     conditions.extend(promises.iter().map(|promise| promise.valid));
@@ -93,15 +89,6 @@ fn split<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Vec<Block<'m>>> {
         }
         check.remove();
     }
-    if let Some((latch, (condition, truth))) = plain_test {
-        let is_first = latch.successors()[0] == of.header;
-        let builder = Builder::before(latch.terminator());
-        latch.set_condition(if truth == is_first {
-            condition
-        } else {
-            builder.not(condition)
-        });
-    }
     divisions.into_iter().for_each(narrow::division);
     for promise in promises {
         promise.sum.promise_no_wrap(promise.sign);
@@ -109,35 +96,13 @@ fn split<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Vec<Block<'m>>> {
     checked_version
 }
 
-/// Where the loop goes round only if a step did not overflow: its latch, that test, and the other.
-fn overflow_test<'m>(of: &Loop<'m>) -> Option<(Block<'m>, Claim<'m>, Claim<'m>)> {
-    let latch = of.latch()?;
-    let Parts::Both([a, b]) = facts::parts(facts::claim_on_edge(latch, of.header)?) else {
-        return None;
-    };
-    let is_test = |claim| facts::as_comparison(claim).is_some_and(is_overflow_test);
-    [(latch, a, b), (latch, b, a)]
-        .into_iter()
-        .find(|&(_, test, _)| is_test(test))
-}
-
 /// All threads must reach one and the same barrier or shuffle, so a loop with one stays single.
 fn can_be_copied(of: &Loop) -> bool {
-    let is_used_inside = |user: Value| match user.as_instruction() {
-        // After the loop, values are taken from phis only. Each then gets one from the copy too.
-        Some(phi) if phi.opcode() == Opcode::Phi && !of.contains(phi.block()) => phi
-            .incoming()
-            .iter()
-            .all(|&(value, from)| of.is_fixed(value) || of.contains(from)),
-        Some(user) => of.contains(user.block()),
-        None => false,
-    };
     of.instructions().count() <= MOST_INSTRUCTIONS
-        && of.instructions().all(|one| {
-            !one.call_has_attribute("convergent")
-                && one.opcode() != Opcode::StackSlot
-                && one.users().into_iter().all(is_used_inside)
-        })
+        && of.is_closed()
+        && of
+            .instructions()
+            .all(|one| !one.call_has_attribute("convergent") && one.opcode() != Opcode::StackSlot)
 }
 
 /// Copies the loop, and runs the copy unless `condition` is true.
@@ -149,54 +114,7 @@ fn add_version<'m>(
 ) -> Vec<Block<'m>> {
     let function = of.header.function();
     let [fork, to_original, to_copy] = [(); 3].map(|()| function.add_block());
-    let mut blocks: HashMap<Block, Block> = of
-        .blocks
-        .iter()
-        .map(|&one| (one, function.add_block()))
-        .collect();
-    let mut values: HashMap<Value, Value> = HashMap::new();
-    for &block in &of.blocks {
-        let builder = Builder::at_end(blocks[&block]);
-        for one in block.instructions() {
-            let copy = if one.opcode() == Opcode::Phi {
-                builder.phi(*one)
-            } else {
-                builder.copy(one)
-            };
-            values.insert(*one, *copy);
-        }
-    }
-    let copied = |value: Value<'m>| values.get(&value).copied().unwrap_or(value);
-    blocks.insert(preheader, to_copy);
-
-    for &block in &of.blocks {
-        for (one, copy) in block
-            .instructions()
-            .into_iter()
-            .zip(blocks[&block].instructions())
-        {
-            if one.opcode() == Opcode::Phi {
-                for (value, from) in one.incoming() {
-                    copy.add_incoming(copied(value), blocks[&from]);
-                }
-                continue;
-            }
-            for (position, operand) in one.operands().into_iter().enumerate() {
-                if let Some(&new) = values.get(&operand) {
-                    copy.set_operand(position, new);
-                }
-            }
-        }
-        for next in block.successors() {
-            if of.contains(next) {
-                blocks[&block].redirect(next, blocks[&next]);
-                continue;
-            }
-            for phi in next.phis() {
-                phi.add_incoming(copied(phi.incoming_from(block)), blocks[&block]);
-            }
-        }
-    }
+    let blocks = Duplicate::of(&of.blocks, [preheader, to_copy]).blocks;
 
     let at_end = |block| Builder::at_end(block).on_line_of(preheader.terminator());
     at_end(fork).branch(condition, [to_original, to_copy]);

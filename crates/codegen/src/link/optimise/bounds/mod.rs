@@ -277,6 +277,14 @@ impl<'f, 'm> Bounds<'f, 'm> {
     }
 
     fn promise(&mut self, value: Value<'m>, sign: Sign) -> Option<()> {
+        let value = self.untested_step(value).unwrap_or(value);
+        if self
+            .promises
+            .iter()
+            .any(|known| *known.sum == value && known.sign == sign)
+        {
+            return None;
+        }
         let sum = value
             .as_instruction()
             .filter(|sum| sum.opcode() == Opcode::Add && !sum.never_wraps(sign))?;
@@ -298,14 +306,30 @@ impl<'f, 'm> Bounds<'f, 'm> {
         Some(())
     }
 
-    fn counter(&mut self, phi: Instruction<'m>) -> Option<Limits<'m>> {
-        if let Some(&known) = self.counters.get(&phi) {
-            return Some(known);
-        }
+    /// The next value of a counter in constant steps that does not end its loop. One that does has a promise already.
+    fn untested_step(&self, value: Value<'m>) -> Option<Value<'m>> {
+        let (of, variable) = self.variable(
+            value
+                .as_instruction()
+                .filter(|_| !self.outer.is_fixed(value))?,
+        )?;
+        variable.step(of)?.as_signed()?;
+        self.tests(of, variable).is_empty().then_some(variable.next)
+    }
+
+    fn variable(&self, phi: Instruction<'m>) -> Option<(&'f Loop<'m>, Variable<'m>)> {
         let of = self.loop_starting_at(phi.block())?;
         let variable = Variable::all(of)
             .into_iter()
             .find(|one| one.current == phi)?;
+        Some((of, variable))
+    }
+
+    fn counter(&mut self, phi: Instruction<'m>) -> Option<Limits<'m>> {
+        if let Some(&known) = self.counters.get(&phi) {
+            return Some(known);
+        }
+        let (of, variable) = self.variable(phi)?;
         let limits = self.counter_limits(of, variable)?;
         self.counters.insert(phi, limits);
         Some(limits)

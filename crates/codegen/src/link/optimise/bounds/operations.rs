@@ -136,6 +136,15 @@ impl<'f, 'm> Bounds<'f, 'm> {
                     Signed
                 };
                 self.promise(x[0], narrow);
+                // A falling counter adds a negative number, which as unsigned always wraps.
+                if instruction.widens_natural_number()
+                    && let Some(next) = self.untested_step(x[0])
+                    && next
+                        .as_sum()
+                        .is_some_and(|[_, step]| step.as_signed() < Some(0))
+                {
+                    self.promise(x[0], Signed);
+                }
                 self.read(x[0], narrow, facts)
             }
             ShiftRight | SignedShiftRight => {

@@ -1,6 +1,6 @@
 //! The limits of a loop's counters, from the test that ends it.
 
-use super::super::counters::{Variable, is_overflow_test};
+use super::super::counters::Variable;
 use super::super::facts;
 use super::super::flow::Loop;
 use super::limits::{Limits, Trend};
@@ -18,7 +18,7 @@ struct Counted<'m> {
 
 /// A test that the loop passes to go round again. Its left side is a variable.
 #[derive(Clone, Copy)]
-struct Test<'m> {
+pub(super) struct Test<'m> {
     comparison: Comparison<'m>,
     /// Whether it is of the value for the next round.
     is_of_next: bool,
@@ -34,7 +34,9 @@ impl<'m> Bounds<'_, 'm> {
         of: &Loop<'m>,
         variable: Variable<'m>,
     ) -> Option<Limits<'m>> {
-        let step = variable.step(of)?;
+        let taken = variable.taken(of);
+        let step = variable.step(of).or(taken)?;
+        let falls = taken.is_some() || falls(step);
         let limits = match self.counted(of, variable) {
             Some(Counted { start, later }) => {
                 let (maths, (low, high), last) = (&self.maths, start.both()?, later.high?);
@@ -43,11 +45,7 @@ impl<'m> Bounds<'_, 'm> {
                     Some(maths.provided(low, last.valid)),
                     Some(maths.max(high, last)),
                 );
-                if falls(step) {
-                    maths.negate(limits)
-                } else {
-                    limits
-                }
+                if falls { maths.negate(limits) } else { limits }
             }
             // `step_by` and `enumerate` keep a second variable, which ends the loop.
             None => {
@@ -57,7 +55,15 @@ impl<'m> Bounds<'_, 'm> {
                 let facts = self.before(of)?;
                 let start = self.term(variable.start, Sign::Signed, &facts)?;
                 let step = self.term(step, Sign::Signed, &facts)?;
-                self.maths.add(start, self.maths.multiply(rounds, step))
+                let moved = self.maths.multiply(rounds, step);
+                self.maths.add(
+                    start,
+                    if taken.is_some() {
+                        self.maths.negate(moved)
+                    } else {
+                        moved
+                    },
+                )
             }
         };
         limits.both()?;
@@ -70,9 +76,7 @@ impl<'m> Bounds<'_, 'm> {
             rises: 1 << (number % 64),
             falls: 0,
         };
-        let trend = limits
-            .trend
-            .with(if falls(step) { own.reversed() } else { own });
+        let trend = limits.trend.with(if falls { own.reversed() } else { own });
         Some(Limits { trend, ..limits })
     }
 
@@ -85,7 +89,7 @@ impl<'m> Bounds<'_, 'm> {
         )))
     }
 
-    fn tests(&self, of: &Loop<'m>, variable: Variable<'m>) -> Vec<Test<'m>> {
+    pub(super) fn tests(&self, of: &Loop<'m>, variable: Variable<'m>) -> Vec<Test<'m>> {
         let facts = of
             .latch()
             .map(|latch| facts::between(self.flow, of, latch, of.header));
@@ -105,7 +109,6 @@ impl<'m> Bounds<'_, 'm> {
     fn counted(&mut self, of: &Loop<'m>, variable: Variable<'m>) -> Option<Counted<'m>> {
         let mut tests = self.tests(of, variable);
         // The loop's own test is a `<` if it has one. A `!=` is then a `break`, which may never come.
-        tests.retain(|test| !is_overflow_test(test.comparison));
         tests.sort_by_key(|test| test.comparison.predicate == Predicate::NotEqual);
         tests
             .into_iter()

@@ -1,0 +1,172 @@
+//! Ends a loop by one counter, where it had several tests or one that LLVM cannot count.
+//!
+//! `(a..=b).step_by(s)` tests for its last value, for an overflow and for its end, and `take` or `zip`
+//! adds another test. The rounds can be worked out before the loop: here `(b - a) / s` after the first.
+//! Only a loop with such a count can lose its bounds checks, or be unrolled.
+
+mod course;
+mod formulas;
+mod linear;
+
+use super::checks::Check;
+use super::counters::Variable;
+use super::early::is_harmless;
+use super::facts::{self, Claim, Parts};
+use super::flow::{Flow, Loop, only};
+use crate::llvm::{
+    Block, Builder, Comparison, Instruction, Module, Opcode, Predicate, Sign, Value,
+};
+use course::Courses;
+
+const MOST_TESTS: usize = 12;
+
+pub fn end_by_one_counter(module: &Module) {
+    for function in module.functions() {
+        let flow = Flow::of(function);
+        for of in &flow.loops {
+            let ends = ends(of);
+            // The first may be a `break` that cannot be counted.
+            (0..ends.len()).find_map(|start| count(&flow, of, &ends[start..]));
+        }
+    }
+}
+
+/// A branch that leaves the loop unless `stays` holds.
+#[derive(Clone, Copy)]
+struct End<'m> {
+    block: Block<'m>,
+    stays: Claim<'m>,
+    exit: Block<'m>,
+}
+
+impl<'m> End<'m> {
+    fn of(within: &Loop<'m>, block: Block<'m>) -> Option<Self> {
+        let (condition, [yes, no]) = block.branch()?;
+        let (truth, exit) = match (within.contains(yes), within.contains(no)) {
+            (true, false) => (true, no),
+            (false, true) => (false, yes),
+            _ => return None,
+        };
+        let stays = (condition, truth);
+        Check::ending(block)
+            .is_none()
+            .then_some(Self { block, stays, exit })
+    }
+
+    fn leaves_like(self, other: Self) -> bool {
+        let agrees =
+            |phi: Instruction<'m>| phi.incoming_from(self.block) == phi.incoming_from(other.block);
+        self.exit == other.exit && self.exit.phis().into_iter().all(agrees)
+    }
+}
+
+/// The branches that a round ends with, in order, if it makes no difference which of them leaves.
+fn ends<'m>(of: &Loop<'m>) -> Vec<End<'m>> {
+    let mut ends: Vec<End> = Vec::new();
+    let mut next = of.latch();
+    while let Some(block) = next {
+        match End::of(of, block) {
+            Some(end) if ends.iter().all(|&later| end.leaves_like(later)) => ends.insert(0, end),
+            None if block.successors().len() == 1 => {}
+            _ => break,
+        }
+        let is_idle = |one: Instruction| one.opcode() == Opcode::Branch || is_harmless(one);
+        let can_pass = block != of.header && block.instructions().into_iter().all(is_idle);
+        next = only(&block.predecessors()).filter(|_| can_pass);
+    }
+    ends
+}
+
+fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
+    let (preheader, latch, last) = (of.preheader()?, of.latch()?, ends.last()?);
+    let mut pending: Vec<Claim> = ends.iter().map(|end| end.stays).collect();
+    let (mut fixed, mut known) = (Vec::new(), Vec::new());
+    while let Some(claim) = pending.pop() {
+        match facts::parts(claim) {
+            _ if fixed.len() + known.len() + pending.len() > MOST_TESTS => return None,
+            _ if of.is_fixed(claim.0) => fixed.push(claim),
+            Parts::Both(both) => pending.extend(both),
+            Parts::Single(one) => known.push(facts::as_comparison(one)?),
+            Parts::Either(_) => return None,
+        }
+    }
+    let given = fixed.iter().flat_map(|&claim| facts::implied_by(claim));
+    let courses = Courses::new(
+        of,
+        given
+            .chain(facts::with_checks(flow, preheader))
+            .chain(known.clone())
+            .collect(),
+    );
+    let counts = formulas::counts(&courses, known.clone())?;
+    step_evenly(of, &courses);
+    if known.len() + fixed.len() == 1 && counts[0].is_plain() {
+        return Some(());
+    }
+
+    let before = Builder::before(preheader.terminator());
+    let bits = counts.iter().map(formulas::Count::bits).max()?.max(32);
+    // A later test may be of poison where an earlier one fails, hence `freeze`.
+    let each = counts
+        .iter()
+        .map(|one| before.freeze(before.resize(one.build(&before), bits, Sign::Unsigned)));
+    let mut rounds = each.reduce(|a, b| before.select(before.compare(less(a, b)), a, b))?;
+    for (condition, truth) in fixed {
+        let (condition, none) = (before.freeze(condition), before.constant(bits, 0));
+        rounds = match truth {
+            true => before.select(condition, rounds, none),
+            false => before.select(condition, none, rounds),
+        };
+    }
+
+    let builder = Builder::before(latch.terminator());
+    let round = Builder::before(of.header.instructions()[0]).phi(rounds);
+    round.add_incoming(before.constant(bits, 0), preheader);
+    round.add_incoming(
+        builder.binary(Opcode::Add, *round, builder.constant(bits, 1)),
+        latch,
+    );
+    for end in ends {
+        end.block.set_condition(before.truth(end.stays.1));
+    }
+    let goes_on = Comparison {
+        predicate: Predicate::NotEqual,
+        ..less(*round, rounds)
+    };
+    let test = if last.stays.1 {
+        goes_on
+    } else {
+        goes_on.negated()
+    };
+    last.block
+        .set_condition(Builder::before(last.block.terminator()).compare(test));
+    Some(())
+}
+
+/// Has each variable add its own step, where it was worked out from another or by a choice.
+fn step_evenly<'m>(of: &Loop<'m>, courses: &Courses<'_, 'm>) -> Option<()> {
+    let [before, builder] =
+        [of.preheader()?, of.latch()?].map(|one| Builder::before(one.terminator()));
+    let is_even =
+        |one: &Variable<'m>| one.step(of).or(one.taken(of)).is_some() || one.stride().is_some();
+    let uneven = Variable::all(of).into_iter().filter(|one| !is_even(one));
+    let steps: Vec<_> = uneven
+        .filter_map(|one| Some((one, courses.step(one)?)))
+        .collect();
+    for (variable, step) in steps {
+        let (current, step) = (*variable.current, step.build(&before));
+        variable.set_next(match current.address_space() {
+            Some(_) => builder.offset(current, step),
+            None => builder.binary(Opcode::Add, current, step),
+        });
+    }
+    Some(())
+}
+
+fn less<'m>(left: Value<'m>, right: Value<'m>) -> Comparison<'m> {
+    Comparison {
+        left,
+        predicate: Predicate::Less(Sign::Unsigned),
+        right,
+    }
+}

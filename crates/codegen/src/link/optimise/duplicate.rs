@@ -1,0 +1,75 @@
+//! Copies some of a function's blocks.
+
+use std::collections::HashMap;
+
+use crate::llvm::{Block, Builder, Opcode, Value};
+
+pub struct Duplicate<'m> {
+    /// The copy of each block.
+    pub blocks: HashMap<Block<'m>, Block<'m>>,
+    values: HashMap<Value<'m>, Value<'m>>,
+}
+
+impl<'m> Duplicate<'m> {
+    /// The copies lead to each other, and on to wherever the `originals` do. Where those are entered
+    /// from the first block of `entries`, the copies' phis expect the second. The caller adds that branch.
+    pub fn of(originals: &[Block<'m>], entries: [Block<'m>; 2]) -> Self {
+        let function = entries[0].function();
+        let blocks: HashMap<Block, Block> = originals
+            .iter()
+            .map(|&one| (one, function.add_block()))
+            .collect();
+        let mut values = HashMap::new();
+        for &block in originals {
+            let builder = Builder::at_end(blocks[&block]);
+            for one in block.instructions() {
+                let copy = if one.opcode() == Opcode::Phi {
+                    builder.phi(*one)
+                } else {
+                    builder.copy(one)
+                };
+                values.insert(*one, *copy);
+            }
+        }
+        let duplicate = Self { blocks, values };
+        for &block in originals {
+            duplicate.connect(block, entries);
+        }
+        duplicate
+    }
+
+    /// What the copies have in place of `value`.
+    pub fn value(&self, value: Value<'m>) -> Value<'m> {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+
+    fn connect(&self, block: Block<'m>, [entry, new_entry]: [Block<'m>; 2]) {
+        let here = self.blocks[&block];
+        for (one, copy) in block.instructions().into_iter().zip(here.instructions()) {
+            if one.opcode() == Opcode::Phi {
+                for (value, from) in one.incoming() {
+                    if let Some(&from) = self.blocks.get(&from) {
+                        copy.add_incoming(self.value(value), from);
+                    } else if from == entry {
+                        copy.add_incoming(value, new_entry);
+                    }
+                }
+                continue;
+            }
+            for (position, operand) in one.operands().into_iter().enumerate() {
+                if let Some(&new) = self.values.get(&operand) {
+                    copy.set_operand(position, new);
+                }
+            }
+        }
+        for next in block.successors() {
+            if let Some(&copy) = self.blocks.get(&next) {
+                here.redirect(next, copy);
+                continue;
+            }
+            for phi in next.phis() {
+                phi.add_incoming(self.value(phi.incoming_from(block)), here);
+            }
+        }
+    }
+}
