@@ -8,6 +8,7 @@ mod evaluate;
 mod generate;
 mod program;
 mod speed;
+mod stencils;
 mod steps;
 
 use codegen_tests::project;

@@ -6,7 +6,7 @@ use crate::Device;
 use crate::evaluate::Input;
 
 /// Each has 400 rounds, where `n` is 20, `a` has 600 elements and `b` has 20.
-const LOOPS: [&str; 24] = [
+const LOOPS: [&str; 26] = [
     "for k in 0..n * n { sum += a[k]; }",
     "for y in 0..n { for x in 0..n { sum += a[y * n + x] * b[x]; } }",
     "for k in (0..=n * n - 1).rev() { sum += a[k]; }",
@@ -31,6 +31,8 @@ const LOOPS: [&str; 24] = [
     "for x in a.iter().skip(n).take(n * n) { sum += x; }",
     "for (k, x) in a.iter().enumerate().take(n * 21).skip(n) { sum += x * a[k - n]; }",
     "for pair in a.windows(2).skip(n).take(n * n) { sum += pair[0] * pair[1]; }",
+    "for (j, k) in (n..=n * 21 - 1).enumerate() { sum += a[k] * a[j]; }",
+    "for (k, x) in (1..=n * n).zip(a) { sum += x * a[k]; }",
 ];
 
 fn kernel(name: &str, body: &str) -> String {
@@ -101,14 +103,27 @@ fn each_sine_of_an_unrolled_sum_is_finished_before_the_next() {
         *out = (1..=8).map(|k| (x * k as f32).sin() * (-x * k as f32).exp()).sum();
     }";
     let ptx = project!("sines", source).with_todays_cuda_std().ptx(&[]);
-    // Each sine has a call for huge angles, and each exponential one `ex2`.
-    let after_calls = kernel_body(&ptx, "k").split("call.uni").skip(1);
-    let exponentials: Vec<usize> = after_calls
+    // Each sine has a branch for huge angles, and each exponential one `ex2`.
+    let between_branches = kernel_body(&ptx, "k").split("$L__BB");
+    let counts: Vec<usize> = between_branches
         .map(|text| text.matches("ex2.").count())
         .collect();
-    assert_eq!(exponentials.iter().sum::<usize>(), 8, "{exponentials:?}");
-    assert!(
-        exponentials.iter().all(|&count| count <= 2),
-        "{exponentials:?}"
-    );
+    assert_eq!(counts.iter().sum::<usize>(), 8, "{counts:?}");
+    assert!(counts.iter().all(|&count| count <= 2), "{counts:?}");
+}
+
+#[test]
+fn a_stepped_loop_keeps_its_hint() {
+    let hinted = |times: u32| {
+        let rounds = "for k in (0..=1022).rev().step_by(2)";
+        let body =
+            format!("#[unroll({times})] {rounds} {{ sum = sum * 3 + *a.get_unchecked(n + k); }}");
+        kernel(&format!("times{times}"), &body)
+    };
+    let ptx = project!("hinted steps", [1, 4].map(hinted).concat())
+        .with_todays_cuda_std()
+        .ptx(&[]);
+    let loads =
+        ["times1", "times4"].map(|name| kernel_body(&ptx, name).matches("ld.global").count());
+    assert_eq!(loads, [1, 4]);
 }

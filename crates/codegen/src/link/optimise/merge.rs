@@ -199,10 +199,9 @@ fn merge<'m>(run: &[Check<'m>], opaque: Opaque<'m>) {
     // A later condition may be poison where an earlier check fails, hence `freeze`. The copy stops LLVM
     // from comparing only the largest index, which takes twice the instructions in 64 bits.
     let passes = needed.map(|check| {
-        builder.call(
-            opaque.copy,
-            &[builder.freeze(check.orient(&builder, check.condition))],
-        )
+        let narrowed = narrow::signed_check(*check, run, &builder);
+        let passes = narrowed.unwrap_or_else(|| check.orient(&builder, check.condition));
+        builder.call(opaque.copy, &[builder.freeze(passes)])
     });
     let all_pass = passes.reduce(|all, next| builder.binary(Opcode::And, all, next));
 

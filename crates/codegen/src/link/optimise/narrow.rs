@@ -1,6 +1,7 @@
 //! Does in 32 bits what needs no more. A `usize` takes two registers, and two instructions to add or
 //! compare. To divide one takes several times as long.
 
+use super::checks::Check;
 use super::counters::Variable;
 use super::facts;
 use super::flow::{Flow, Loop};
@@ -20,6 +21,44 @@ pub fn division(wide: Instruction) {
     let [a, b] =
         [0, 1].map(|position| builder.resize(wide.operands()[position], NARROW, Sign::Unsigned));
     wide.replace_with(builder.resize(builder.binary(wide.opcode(), a, b), WIDE, Sign::Unsigned));
+}
+
+/// The bounds check of an `i32` index takes three instructions. Where enough checks of a `run` have one
+/// length, this gives whether `check` passes by one comparison, with a limit that they share.
+pub fn signed_check<'m>(
+    check: Check<'m>,
+    run: &[Check<'m>],
+    builder: &Builder<'m>,
+) -> Option<Value<'m>> {
+    const FEWEST_CHECKS: usize = 4;
+    let (index, length) = signed_index(check)?;
+    let alike = run.iter().filter_map(|&other| signed_index(other));
+    (alike.filter(|&(_, other)| other == length).count() >= FEWEST_CHECKS).then_some(())?;
+    // A length that no `i32` widens to is above every index but the negative ones.
+    let short = builder.resize(length, NARROW, Sign::Signed);
+    let is_same = builder.compare(Comparison {
+        left: builder.resize(short, WIDE, Sign::Signed),
+        predicate: Predicate::Equal,
+        right: length,
+    });
+    let limit = builder.select(is_same, short, builder.constant(NARROW, i32::MIN.into()));
+    Some(builder.compare(Comparison {
+        left: index,
+        predicate: Predicate::Less(Sign::Unsigned),
+        right: limit,
+    }))
+}
+
+/// The two sides of `index as usize < length`, for an `i32`.
+fn signed_index(check: Check) -> Option<(Value, Value)> {
+    let test = facts::as_comparison((check.condition, check.passes_if))?;
+    let mut sides = [test, test.mirrored()].into_iter();
+    let test = sides.find(|one| one.predicate == Predicate::Less(Sign::Unsigned))?;
+    let (Opcode::SignExtend, x) = test.left.operation()? else {
+        return None;
+    };
+    let widths = [x[0], test.right].map(Value::integer_bits);
+    (widths == [Some(NARROW), Some(WIDE)]).then_some((x[0], test.right))
 }
 
 /// Ends each loop by a 32-bit counter, where that is sure to be enough.

@@ -1,4 +1,4 @@
-//! Reaches neighbouring elements of shared memory from one pointer, by fixed offsets.
+//! Reaches neighbouring elements of a buffer or of shared memory from one pointer, by fixed offsets.
 //!
 //! Unrolled, `tile[k][8 * x + n]` leaves an address for each `k` and `n`. Each takes a register, and
 //! ptxas cannot see that four of them make one 16-byte access. LLVM's own pass for this
@@ -47,6 +47,7 @@ pub fn from_one_pointer(module: &Module) {
     for function in module.functions() {
         let flow = Flow::of(function);
         let mut earlier: HashMap<Variable, Vec<(Instruction, Value, i64)>> = HashMap::new();
+        let mut ranks: HashMap<(Value, i64), usize> = HashMap::new();
         for access in flow.order.iter().flat_map(|block| block.instructions()) {
             let position = match access.opcode() {
                 Opcode::Load => 0,
@@ -54,9 +55,15 @@ pub fn from_one_pointer(module: &Module) {
                 _ => continue,
             };
             let pointer = access.operands()[position];
-            let Some((variable, constant)) = split(pointer) else {
+            let Some((mut variable, constant)) = split(pointer) else {
                 continue;
             };
+            // `row + x` and `x + row` are the same.
+            for &term in &variable.terms {
+                let next = ranks.len();
+                ranks.entry(term).or_insert(next);
+            }
+            variable.terms.sort_by_key(|term| ranks[term]);
             // A pointer that an earlier access has used is sure to be valid.
             let alike = earlier.entry(variable).or_default();
             let has_run = |other: Instruction| {
@@ -83,9 +90,9 @@ fn without_offset(pointer: Value) -> Value {
     }
 }
 
-/// A pointer into a shared variable, as its variable part and its constant bytes.
+/// A pointer into a parameter or a static, as its variable part and its constant bytes.
 fn split(pointer: Value) -> Option<(Variable, i64)> {
-    if pointer.base().address_space()? != AddressSpace::Shared {
+    if pointer.base().as_instruction().is_some() {
         return None;
     }
     let (mut start, mut terms, mut constant) = (pointer, Vec::new(), 0i64);
