@@ -19,8 +19,8 @@ use evaluate::{Input, Outcome, element, evaluate};
 use program::Program;
 
 const PROGRAMS_IN_A_BUILD: usize = 100;
-/// A load moved in front of the test that put it in bounds.
-const PAST_FAULTS: [u64; 1] = [507];
+/// A load moved in front of the test that put it in bounds, and of one that LLVM had put in its address.
+const PAST_FAULTS: [u64; 2] = [507, 1428];
 const INPUTS: usize = 60;
 const LONGEST: usize = 600;
 

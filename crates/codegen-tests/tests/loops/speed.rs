@@ -6,7 +6,7 @@ use crate::Device;
 use crate::evaluate::Input;
 
 /// Each has 400 rounds, where `n` is 20, `a` has 600 elements and `b` has 20.
-const LOOPS: [&str; 26] = [
+const LOOPS: [&str; 29] = [
     "for k in 0..n * n { sum += a[k]; }",
     "for y in 0..n { for x in 0..n { sum += a[y * n + x] * b[x]; } }",
     "for k in (0..=n * n - 1).rev() { sum += a[k]; }",
@@ -23,6 +23,8 @@ const LOOPS: [&str; 26] = [
     "let n = n as i32; for k in (1..=n * n * n).step_by(n as usize) { sum += a[(k >> 4) as usize]; }",
     "sum = (n..=n * 61).step_by(3).map(|k| a[k / 4]).sum();",
     "for k in (0..n * n * n).rev().step_by(n) { sum += a[k >> 4]; }",
+    "for k in (0..=n * 80 - 1).rev().step_by(4) { sum += a[k / 4]; }",
+    "for k in (0..=n * n * n - 1).rev().step_by(n) { sum += a[k >> 4]; }",
     "sum = (0..n * 40).rev().step_by(2).map(|k| a[k / 2]).sum();",
     "sum = (1..=n * 60).rev().step_by(3).map(|k| a[k / 4]).sum();",
     "for y in 0..2 { for x in a[y..n * 30].iter().step_by(n / 6) { sum += x; } }",
@@ -33,6 +35,7 @@ const LOOPS: [&str; 26] = [
     "for pair in a.windows(2).skip(n).take(n * n) { sum += pair[0] * pair[1]; }",
     "for (j, k) in (n..=n * 21 - 1).enumerate() { sum += a[k] * a[j]; }",
     "for (k, x) in (1..=n * n).zip(a) { sum += x * a[k]; }",
+    "for y in 0..2 { for (k, c) in a.chunks_exact(3).enumerate() { sum += c[2] * (k + y) as u32; } }",
 ];
 
 fn kernel(name: &str, body: &str) -> String {

@@ -26,7 +26,7 @@ macro_rules! forms {
 }
 
 #[allow(unused_variables)]
-const FORMS: [Form; 22] = forms!(a, b, s:
+const FORMS: [Form; 26] = forms!(a, b, s:
     (a..b).step_by(s),
     (a..=b).step_by(s),
     (a..b).rev().step_by(s),
@@ -36,6 +36,8 @@ const FORMS: [Form; 22] = forms!(a, b, s:
     (a..b).rev().step_by(9),
     (a..=127).step_by(9),
     (1..=b).rev().step_by(s),
+    (0..=b).rev().step_by(s),
+    (0..=b).rev().step_by(9),
     (a..=b).skip(s).take(5),
     (a..=b).skip(2).step_by(s).take(9)
 );

@@ -213,6 +213,7 @@ functions! {
     LLVMIsATerminatorInst(v: ValueRef) -> ValueRef;
     LLVMGetNumSuccessors(terminator: ValueRef) -> c_uint;
     LLVMGetSuccessor(terminator: ValueRef, position: c_uint) -> BlockRef;
+    LLVMIsAConstantPointerNull(v: ValueRef) -> ValueRef;
     LLVMGetSwitchCaseValue(switch: ValueRef, position: c_uint) -> ValueRef;
     LLVMSetSuccessor(terminator: ValueRef, position: c_uint, b: BlockRef);
     LLVMGetCondition(branch: ValueRef) -> ValueRef;

@@ -96,6 +96,12 @@ impl<'m> Value<'m> {
         (self.integer_bits()? <= 64).then(|| llvm!(LLVMConstIntGetZExtValue(constant)))
     }
 
+    pub fn is_null_pointer(self) -> bool {
+        llvm!(LLVMIsAConstantPointerNull(self.raw))
+            .present()
+            .is_some()
+    }
+
     pub fn name(self) -> String {
         let mut length = 0;
         let name = llvm!(LLVMGetValueName2(self.raw, &mut length).bytes(length));

@@ -93,8 +93,12 @@ fn gather(first: Check) -> Vec<Check> {
         let loads_may_pass = run
             .iter()
             .all(|check| check.block.terminator().is_marked(UNUSED));
-        let may_pass =
-            |one: Instruction| is_harmless(one) || (loads_may_pass && one.is_marked(IN_BOUNDS));
+        let may_pass = |one: Instruction| {
+            is_harmless(one)
+                || (loads_may_pass
+                    && one.is_marked(IN_BOUNDS)
+                    && run.iter().all(|&check| is_unrelated(check, one)))
+        };
         if !needed
             .into_iter()
             .all(|value| can_move(value, &later, &may_pass, &mut moves))
@@ -107,6 +111,35 @@ fn gather(first: Check) -> Vec<Check> {
         block = check.pass;
     }
     run
+}
+
+/// After `assert!(i == n)`, LLVM may read `a[i]` as `a[n]`, which is in bounds only past that check.
+/// It cannot make such use of a limit on something loaded, that shares no value with `load`'s address.
+fn is_unrelated<'m>(check: Check<'m>, load: Instruction<'m>) -> bool {
+    let is_limit = check
+        .condition
+        .as_comparison()
+        .is_some_and(|test| test.predicate.sign().is_some());
+    let (tested, address) = (
+        ingredients(check.condition),
+        ingredients(load.operands()[0]),
+    );
+    let is_loaded = |value: &Value| matches!(value.operation(), Some((Opcode::Load, _)));
+    is_limit && tested.iter().any(is_loaded) && tested.is_disjoint(&address)
+}
+
+/// All that `value` is worked out from, back to loads, phis and parameters.
+fn ingredients(value: Value) -> HashSet<Value> {
+    let (mut all, mut pending) = (HashSet::new(), vec![value]);
+    while let Some(one) = pending.pop() {
+        if one.as_integer().is_none() && one.as_function().is_none() && all.insert(one) {
+            let made = one
+                .operation()
+                .filter(|(opcode, _)| !matches!(opcode, Opcode::Load | Opcode::Phi));
+            pending.extend(made.into_iter().flat_map(|(_, operands)| operands));
+        }
+    }
+    all
 }
 
 /// Everything that the panic reads, if it is one block.

@@ -113,6 +113,7 @@ pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
     // round goes on from the last one's pointer, which takes the fewest registers.
     widen::indices(module);
     run(module, &["loop(loop-reduce)", COMBINE, "loop-simplify"])?;
+    counts::keep_before_loops(module);
     narrow::counters(module);
     unroll::spare_outer_loops(module);
     run(

@@ -123,7 +123,11 @@ fn turned<'m>(value: &Course<'m>, sign: Sign, falls: bool) -> Course<'m> {
 /// `i != end`.
 fn meeting<'m>(courses: &Courses<'_, 'm>, test: Comparison<'m>) -> Option<Count<'m>> {
     let (value, test, end) = sides(courses, test)?;
-    let step = value.step.as_number()?;
+    // LLVM will soon drop an `Option`'s test for null, and the rest is counted then.
+    let step = value
+        .step
+        .as_number()
+        .filter(|_| !test.right.is_null_pointer())?;
     // A pointer that steps over its end would take for ever to come round to it.
     let is_sure = matches!(step, 1 | -1) || test.left.address_space().is_some();
     (test.predicate == Predicate::NotEqual && is_sure).then_some(())?;
@@ -235,7 +239,9 @@ fn range_step<'m>(
     test: Comparison<'m>,
     all: &[Comparison<'m>],
 ) -> Option<(Count<'m>, Vec<Comparison<'m>>)> {
-    limits(courses, test).into_iter().find_map(|limit| {
+    let written = limits(courses, test);
+    let unwritten: Vec<Limit> = written.iter().filter_map(Limit::at_end_of_type).collect();
+    written.into_iter().chain(unwritten).find_map(|limit| {
         let mut others = all.iter().copied().filter(|&one| one != test);
         let mut used = vec![test];
         used.extend(others.find(|&one| limit.is_guarded_by(courses, one)));
@@ -270,6 +276,19 @@ impl<'m> Limit<'m> {
     /// The highest value that passes, if any does.
     fn last(&self) -> Linear<'m> {
         self.end.offset(-i64::from(self.is_strict))
+    }
+
+    /// Down to 0, `i - step >= 0` goes without saying. This gives that limit, from `i != 0`.
+    fn at_end_of_type(&self) -> Option<Self> {
+        let Course { first, step } = self.value.clone();
+        (self.is_strict && self.end.as_number() == Some(-1)).then(|| Self {
+            value: Course {
+                first: first.plus(&step),
+                step,
+            },
+            is_strict: false,
+            ..self.clone()
+        })
     }
 
     fn is_read_like(&self, other: &Self) -> bool {

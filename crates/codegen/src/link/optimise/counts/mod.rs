@@ -31,6 +31,32 @@ pub fn end_by_one_counter(module: &Module) {
     }
 }
 
+/// LLVM's `loop-reduce` may work out the count again in each round, and the loop could then not be
+/// unrolled. This moves it back.
+pub fn keep_before_loops(module: &Module) {
+    for function in module.functions() {
+        for of in &Flow::of(function).loops {
+            if let Some((preheader, latch)) = of.preheader().zip(of.latch())
+                && let Some(test) = latch
+                    .branch()
+                    .and_then(|(condition, _)| condition.as_comparison())
+            {
+                for side in [test.left, test.right]
+                    .into_iter()
+                    .filter_map(Value::as_instruction)
+                {
+                    if !of.is_fixed(*side)
+                        && is_harmless(side)
+                        && side.operands().into_iter().all(|one| of.is_fixed(one))
+                    {
+                        Builder::before(preheader.terminator()).take(side);
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// A branch that leaves the loop unless `stays` holds.
 #[derive(Clone, Copy)]
 struct End<'m> {
@@ -90,6 +116,11 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
             Parts::Either(_) => return None,
         }
     }
+    let hidden: Vec<Comparison> = known
+        .iter()
+        .filter_map(|&test| hidden_test(test, preheader))
+        .collect();
+    known.extend(hidden);
     let given = fixed.iter().flat_map(|&claim| facts::implied_by(claim));
     let courses = Courses::new(
         of,
@@ -141,6 +172,22 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
     last.block
         .set_condition(Builder::before(last.block.terminator()).compare(test));
     Some(())
+}
+
+/// LLVM drops the first half of `i != 0 && (if i == 0 { i } else { i - 1 }) >= 3`. This finds it again.
+fn hidden_test<'m>(test: Comparison<'m>, anywhere: Block<'m>) -> Option<Comparison<'m>> {
+    let (Opcode::Select, x) = test.left.operation()? else {
+        return None;
+    };
+    let choice = x[0].as_comparison()?;
+    choice.right.as_integer().and(test.right.as_integer())?;
+    (choice.predicate == Predicate::Equal && choice.left == x[1]).then_some(())?;
+    // Of constants, this builds only its answer.
+    let passes = Builder::before(anywhere.terminator()).compare(Comparison {
+        left: choice.right,
+        ..test
+    });
+    (passes.as_integer() == Some(0)).then_some(choice.negated())
 }
 
 /// Has each variable add its own step, where it was worked out from another or by a choice.
