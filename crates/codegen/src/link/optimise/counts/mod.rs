@@ -6,7 +6,9 @@
 
 mod course;
 mod formulas;
+mod gaps;
 mod linear;
+mod ranges;
 
 use super::checks::Check;
 use super::counters::Variable;
