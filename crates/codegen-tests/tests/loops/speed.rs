@@ -116,6 +116,23 @@ fn each_sine_of_an_unrolled_sum_is_finished_before_the_next() {
 }
 
 #[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_sines_own_array_does_not_keep_the_checks_in_a_loop() {
+    let source =
+        "use cuda_std::GpuFloat; #[cuda_std::kernel] pub unsafe fn k(a: &[f32], out: *mut f32) {
+        *out = (0..20).map(|k| a[k].sin()).sum();
+    }";
+    let ptx = project!("checked sines", source)
+        .with_toolkit()
+        .with_todays_cuda_std()
+        .ptx(&[]);
+    let body = kernel_body(&ptx, "k");
+    assert!(body.contains(".local"), "it is not libdevice's sine");
+    let is_check = |line: &&str| line.contains("setp") && line.contains("64");
+    assert!(body.lines().filter(is_check).count() < 10, "{body}");
+}
+
+#[test]
 fn a_stepped_loop_keeps_its_hint() {
     let hinted = |times: u32| {
         let rounds = "for k in (0..=1022).rev().step_by(2)";

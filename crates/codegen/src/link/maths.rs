@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use super::builtins;
+use super::{builtins, optimise};
 use crate::Error;
 use crate::llvm::{Function, Linkage, Module, Target, Value};
 use crate::options::Options;
@@ -58,6 +58,7 @@ pub fn resolve(module: &mut Module, target: &Target, options: &Options) -> Resul
             }
         }
         provided.link(libdevice)?;
+        optimise::leave_arrays_in_memory(&provided);
     }
     module.link(provided)?;
 

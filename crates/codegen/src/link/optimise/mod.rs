@@ -27,7 +27,7 @@ mod unroll;
 mod versions;
 mod widen;
 
-pub use unroll::take_hints;
+pub use unroll::{leave_arrays_in_memory, take_hints};
 
 use crate::Error;
 use crate::llvm::{Module, Target};

@@ -8,6 +8,7 @@ use crate::llvm::{Block, Instruction, Module, Opcode, Unrolling, Value};
 const HINT: &str = "__gpulab_unroll";
 /// Half of the most registers that a thread can have.
 const LARGEST_ARRAY_BYTES: u64 = 512;
+const STAYS_IN_MEMORY: &str = "gpulab.stays_in_memory";
 /// The most instructions between a counter and the address that it changes.
 const DEPTH: u32 = 6;
 
@@ -27,6 +28,16 @@ pub fn take_hints(module: &Module) {
             Block::set_unrolling(&hinted.latches, unrolling);
         }
         call.remove();
+    }
+}
+
+/// A maths library indexes its arrays by an argument's exponent, so no unrolling puts one in registers.
+/// A loop that calls it is then treated as one with no array.
+pub fn leave_arrays_in_memory(library: &Module) {
+    for slot in library.instructions() {
+        if slot.opcode() == Opcode::StackSlot {
+            slot.mark(STAYS_IN_MEMORY);
+        }
     }
 }
 
@@ -77,6 +88,7 @@ fn is_in_small_array(pointer: Value) -> bool {
     let bytes = pointer
         .base()
         .as_instruction()
+        .filter(|slot| !slot.is_marked(STAYS_IN_MEMORY))
         .and_then(Instruction::stack_bytes);
     bytes.is_some_and(|bytes| bytes <= LARGEST_ARRAY_BYTES)
 }
@@ -96,16 +108,20 @@ fn depends_on<'m>(value: Value<'m>, counter: Value<'m>, depth: u32) -> bool {
 
 /// Instructions that involve no other thread. All inline PTX starts out as convergent, and a loop
 /// with that in it is neither given two versions nor unrolled at run time.
-const OWN_THREAD_ONLY: [&str; 27] = [
-    "abs", "add", "atom", "bfe", "bfi", "cos", "cvt", "cvta", "div", "ex2", "fma", "ld", "lg2",
-    "mad", "max", "min", "mul", "prmt", "rcp", "red", "rsqrt", "sin", "sqrt", "st", "sub", "tanh",
-    "tex",
+const OWN_THREAD_ONLY: [&str; 30] = [
+    "abs", "add", "addc", "atom", "bfe", "bfi", "cos", "cvt", "cvta", "div", "ex2", "fma", "ld",
+    "lg2", "mad", "madc", "max", "min", "mul", "prmt", "rcp", "red", "rsqrt", "sin", "sqrt", "st",
+    "sub", "subc", "tanh", "tex",
 ];
 
 pub fn allow_copies_of_assembly(module: &Module) {
     let is_own = |statement: &str| {
-        let name = statement.trim_start().split(['.', ' ', '\t']).next();
-        statement.trim().is_empty() || name.is_some_and(|name| OWN_THREAD_ONLY.contains(&name))
+        let statement =
+            statement.trim_start_matches(|c: char| c.is_whitespace() || "{}".contains(c));
+        let name = statement.split(['.', ' ', '\t']).next();
+        statement.is_empty()
+            || statement.starts_with(".reg")
+            || name.is_some_and(|name| OWN_THREAD_ONLY.contains(&name))
     };
     for call in module.instructions() {
         if call
