@@ -133,6 +133,21 @@ fn a_sines_own_array_does_not_keep_the_checks_in_a_loop() {
 }
 
 #[test]
+fn a_small_remainder_is_compared_in_32_bits_and_a_large_one_is_not() {
+    let one = |name, divisor: u64| {
+        format!(
+            "#[cuda_std::kernel] pub unsafe fn {name}(x: u64, out: *mut bool) {{ *out = x % {divisor} > 5; }}"
+        )
+    };
+    let source = one("small", 1000) + &one("large", (1 << 32) + 7);
+    let ptx = project!("remainders", source)
+        .with_todays_cuda_std()
+        .ptx(&[]);
+    assert!(kernel_body(&ptx, "small").contains("setp.gt.u32"), "{ptx}");
+    assert!(kernel_body(&ptx, "large").contains("setp.gt.u64"), "{ptx}");
+}
+
+#[test]
 fn a_stepped_loop_keeps_its_hint() {
     let hinted = |times: u32| {
         let rounds = "for k in (0..=1022).rev().step_by(2)";

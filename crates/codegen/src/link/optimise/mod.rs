@@ -142,6 +142,7 @@ pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
     run(module, &["dce"])?;
     widen::scale_at_once(module);
     copies::by_whole_vectors(module);
+    narrow::comparisons(module);
     run(module, &["dce"])
 }
 

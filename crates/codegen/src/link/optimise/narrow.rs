@@ -61,6 +61,27 @@ fn signed_index(check: Check) -> Option<(Value, Value)> {
     (widths == [Some(NARROW), Some(WIDE)]).then_some((x[0], test.right))
 }
 
+/// Compares in 32 bits where both sides fit. For `hash % 3 == 1`, the upper half is then never worked out.
+pub fn comparisons(module: &Module) {
+    let fits = |side: Value| side.integer_bits() == Some(WIDE) && largest(side) <= u32::MAX.into();
+    for wide in module.instructions() {
+        if let Some(test) = wide.as_comparison()
+            && test.predicate.sign() != Some(Sign::Signed)
+            && fits(test.left)
+            && fits(test.right)
+        {
+            let builder = Builder::before(wide);
+            let [left, right] =
+                [test.left, test.right].map(|side| builder.resize(side, NARROW, Sign::Unsigned));
+            wide.replace_with(builder.compare(Comparison {
+                left,
+                right,
+                ..test
+            }));
+        }
+    }
+}
+
 /// Ends each loop by a 32-bit counter, where that is sure to be enough.
 pub fn counters(module: &Module) {
     for function in module.functions() {
