@@ -108,10 +108,7 @@ fn changes(instruction: &Instruction) -> Vec<(Fault, String)> {
     let mut changes = Vec::new();
     match instruction.opcode {
         "bar" | "barrier" if has("sync").is_some() => return vec![(Fault::Barrier, String::new())],
-        "cp" if has("wait_group wait_all").is_some() => {
-            return vec![(Fault::Barrier, String::new())];
-        }
-        "wgmma" | "barrier" if has("wait_group wait").is_some() => {
+        "cp" | "wgmma" | "barrier" if has("wait wait_group wait_all").is_some() => {
             return vec![(Fault::Barrier, String::new())];
         }
         "mbarrier"

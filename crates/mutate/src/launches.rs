@@ -121,10 +121,6 @@ fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
         });
     }
     let symbols = checked.symbols().iter().zip(&inputs.symbols);
-    let program = emulator::Program::parse(ptx)?;
-    let kernel = program
-        .kernel(&signature.symbol)
-        .context("it is no kernel")?;
     let mut case = Case {
         name: format!("{source}: {}", line.kernel),
         kernel: signature.symbol.clone(),
@@ -133,7 +129,7 @@ fn case(source: &str, ptx: &str, line: Line) -> Result<Case> {
         block: shape.block,
         shared: shape.shared,
         parameters,
-        offsets: Vec::from_iter(kernel.parameters.iter().map(|one| one.offset as usize)),
+        offsets: Vec::from_iter(signature.parameters.iter().map(|one| one.offset)),
         buffers,
         symbols: symbols
             .map(|(symbol, data)| (symbol.ptx_name.clone(), data.bytes().to_vec()))
