@@ -33,7 +33,7 @@ pub fn time_lessons(checker: &Checker, lessons: &[Lesson], save: Option<&Path>) 
 /// Where a lesson cannot be built, or a file cannot be written.
 pub fn pack_lessons(checker: &Checker, lessons: &[Lesson], folder: &Path) -> Result<()> {
     for lesson in lessons {
-        if lesson.manifest.timed.is_none() || !lesson.has_solution() {
+        if !lesson.can_be_timed() {
             say!(
                 "{} is left out: it needs a solution and `timed` sizes",
                 lesson.name

@@ -198,6 +198,11 @@ impl Lesson {
         !self.solution.is_empty()
     }
 
+    /// Whether it has sizes to time, and a solution to time an answer against.
+    pub(crate) fn can_be_timed(&self) -> bool {
+        self.manifest.timed.is_some() && self.has_solution()
+    }
+
     /// Its hints, the gentlest first.
     pub fn hints(&self) -> &[String] {
         &self.manifest.hints

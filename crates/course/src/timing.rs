@@ -51,11 +51,11 @@ impl fmt::Display for Timing {
 /// `None` where there is no GPU, or the lesson has no sizes to time or no solution.
 pub(crate) fn time(builder: &Builder, answer: Answer) -> Result<Option<Timing>> {
     let lesson = answer.lesson;
-    let can_be_timed = lesson.manifest.timed.is_some() && lesson.has_solution();
-    if !can_be_timed || driver::select(None)? == Kind::Emulated {
+    if !lesson.can_be_timed() || driver::select(None)? == Kind::Emulated {
         return Ok(None);
     }
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    // In the cache, since the system's temporary folder may not allow programs to run.
+    let folder = tempfile::tempdir_in(builder.root()).context("cannot make a temporary folder")?;
     pack(builder, answer, folder.path())?;
     // SAFETY: a checker times only what it found clean.
     unsafe { time_packed(lesson, folder.path()) }.map(Some)
