@@ -83,9 +83,7 @@ impl Product {
                 if power > largest { power } else { largest },
             )
         });
-        if largest == 0.0 && sum == 0.0 {
-            return 0;
-        } else if sum.is_finite() {
+        if largest != 0.0 && sum.is_finite() {
             let scale = power_of_two(KEPT_BITS) / largest;
             let products: i64 = pairs().map(|(a, b)| (a.0 * b.0 * scale) as i64).sum();
             sum = (products + (before * scale) as i64) as f64 / scale;
