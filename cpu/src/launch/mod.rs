@@ -28,7 +28,7 @@ pub use transpose::Transpose;
 use cust::memory::DeviceCopy;
 use gpu::element::Element;
 
-use crate::{Error, Result};
+use crate::{Error, Input, Output, Result};
 
 /// A type that add and sum have kernels for: `i32` or `f32`.
 pub trait Number: Element + DeviceCopy + bytemuck::Pod + sealed::Kernels {}
@@ -109,6 +109,17 @@ fn blocks_for(items: usize, items_per_block: usize) -> Result<usize> {
             "this needs {blocks} blocks, and a grid has at most {MOST_BLOCKS}; split the work"
         ))),
     }
+}
+
+/// Both must hold `rows` x `columns` elements, and be apart.
+fn check_matrices(
+    input: Input<f32>,
+    output: &Output<f32>,
+    rows: usize,
+    columns: usize,
+) -> Result<()> {
+    check_matrix("the input", input.len(), rows, columns)?;
+    output.check(input.len(), &[input])
 }
 
 fn check_matrix(name: &str, len: usize, rows: usize, columns: usize) -> Result<()> {

@@ -3,7 +3,7 @@
 use gpu::softmax::{self, MOST_COLUMNS, PER_THREAD};
 use gpu::warp::LANES;
 
-use super::{blocks_for, check_matrix};
+use super::{blocks_for, check_matrices};
 use crate::{Input, Output, Queue, Result};
 
 /// A step of the softmax ladder.
@@ -43,8 +43,7 @@ impl<'a> Queue<'a> {
         columns: usize,
     ) -> Result<()> {
         let (input, output) = (input.into(), output.into());
-        check_matrix("the input", input.len(), rows, columns)?;
-        output.check(input.len(), &[input])?;
+        check_matrices(input, &output, rows, columns)?;
         if input.is_empty() {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use gpu::transpose::{BLOCK_ROWS, TILE, WIDE_TILE};
 use gpu::transpose::{transpose_conflicting, transpose_padded, transpose_tuned};
 
-use super::{blocks_for, check_matrix};
+use super::{blocks_for, check_matrices};
 use crate::{Input, Output, Queue, Result};
 
 /// Which tile a transpose uses.
@@ -39,8 +39,7 @@ impl<'a> Queue<'a> {
         columns: usize,
     ) -> Result<()> {
         let (input, output) = (input.into(), output.into());
-        check_matrix("the input", input.len(), rows, columns)?;
-        output.check(input.len(), &[input])?;
+        check_matrices(input, &output, rows, columns)?;
         let blocks = blocks_for(rows.div_ceil(TILE) * columns.div_ceil(TILE), 1)?;
         let (from, to) = (input.argument(), output.argument());
         // SAFETY: both hold the matrix, they are apart, and each tile has a block.
@@ -71,8 +70,7 @@ impl<'a> Queue<'a> {
         if !(is_aligned && rows.is_multiple_of(4) && columns.is_multiple_of(4)) {
             return self.transpose(Transpose::Padded, input, output, rows, columns);
         }
-        check_matrix("the input", input.len(), rows, columns)?;
-        output.check(input.len(), &[input])?;
+        check_matrices(input, &output, rows, columns)?;
         let blocks = blocks_for(rows.div_ceil(WIDE_TILE) * columns.div_ceil(WIDE_TILE), 1)?;
         // SAFETY: all that it asks for has just been checked.
         let launch = unsafe { transpose_tuned(input.argument(), output.argument(), rows, columns) };
