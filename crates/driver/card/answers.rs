@@ -3,14 +3,9 @@
 use std::collections::HashMap;
 
 use super::bench::Bench;
+use super::digest::digest;
 use super::recording::{Line, text, words};
 use super::statuses;
-
-/// FNV-1a, a word at a time.
-pub fn digest(words: &[u32]) -> u64 {
-    let mix = |hash: u64, &word: &u32| (hash ^ u64::from(word)).wrapping_mul(0x100_0000_01b3);
-    words.iter().fold(0xcbf2_9ce4_8422_2325, mix)
-}
 
 /// The current context's answer to each line.
 pub fn of_device(lines: &[Line]) -> Vec<String> {

@@ -3,9 +3,9 @@
 
 use fastrand::Rng;
 
-use super::answers::digest;
 use super::bench::{Case, Operands, Storage};
 use super::calls::*;
+use super::digest::digest;
 use super::inputs::*;
 
 struct Cases {

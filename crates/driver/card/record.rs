@@ -12,6 +12,7 @@ mod answers;
 mod bench;
 mod calls;
 mod cases;
+mod digest;
 mod inputs;
 mod recording;
 mod statuses;

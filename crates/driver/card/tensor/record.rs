@@ -7,6 +7,8 @@
 //! record_tensor fixture FILE CSV   anywhere: prints tests/driver/h100-tensor.tsv, with ncu's counts
 //! ```
 
+#[path = "../digest.rs"]
+mod digest;
 mod moves;
 mod products;
 mod trial;
@@ -101,9 +103,9 @@ fn fixture(trials: &[Trial], card: &[u32], counts: &str) -> Outcome {
             false => "-",
         };
         println!(
-            "{}\t{}\t{}",
+            "{}\t{:016x}\t{}",
             trial.name,
-            trial::digest(output),
+            digest::digest(output),
             conflicts.replace(',', "")
         );
     }

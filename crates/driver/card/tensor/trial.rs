@@ -65,11 +65,6 @@ pub fn noise(seed: usize) -> u64 {
     mix(mix(mix(!(seed as u64)))).rotate_left(32)
 }
 
-pub fn digest(output: &[u32]) -> String {
-    let mix = |digest: u64, &word: &u32| noise((digest ^ u64::from(word)) as usize);
-    format!("{:016x}", output.iter().fold(0, mix))
-}
-
 impl Trial {
     pub fn new(name: String, body: String) -> Self {
         Self {

@@ -2,6 +2,8 @@
 
 mod child;
 mod conformance;
+#[path = "../../card/digest.rs"]
+mod digest;
 mod graphs;
 mod lab;
 mod managed;

@@ -9,6 +9,7 @@ mod trial;
 
 use driver::emulated::take_activity;
 
+use crate::digest::digest;
 use crate::lab::Lab;
 
 #[test]
@@ -18,13 +19,13 @@ fn outputs_and_bank_conflicts_agree_with_an_h100() {
     let recorded = Vec::from_iter(include_str!("h100-tensor.tsv").lines());
     assert_eq!(trials.len(), recorded.len(), "record the trials again");
     for (trial, line) in trials.iter().zip(recorded) {
-        let digest = trial::digest(&trial.run().unwrap());
+        let digest = digest(&trial.run().unwrap());
         let activity = take_activity();
         activity.assert_no_findings();
         let conflicts = match trial.is_counted() {
             true => activity.launches[0].totals.bank_conflicts.to_string(),
             false => "-".to_owned(),
         };
-        assert_eq!(format!("{}\t{digest}\t{conflicts}", trial.name), line);
+        assert_eq!(format!("{}\t{digest:016x}\t{conflicts}", trial.name), line);
     }
 }

@@ -23,6 +23,7 @@ use cust_raw::{CUstream, cuMemcpy3DAsync_v2, cuMemsetD2D8Async};
 use driver::check;
 use driver::emulated::take_activity;
 
+use crate::digest;
 use crate::lab::{Lab, assert_explained, findings, stream};
 use calls::{End, Resource, Sampling, Shape, U8, Volume};
 
