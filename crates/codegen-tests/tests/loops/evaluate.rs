@@ -230,32 +230,69 @@ impl Run<'_> {
         })
     }
 
-    fn items(&self, chain: &Chain) -> Result<Box<dyn Iterator<Item = i128>>, Stop> {
-        let b = &self.input.b;
+    fn source(&self, source: &Source) -> Result<Box<dyn DoubleEndedIterator<Item = i128>>, Stop> {
+        let (b, number) = (&self.input.b, self.number);
         let last_of = |parts: &mut dyn Iterator<Item = &[u32]>| {
             let all: Vec<i128> = parts.map(|part| part[part.len() - 1].into()).collect();
             Box::new(all.into_iter())
         };
-        let source: Box<dyn DoubleEndedIterator<Item = i128>> = match &chain.source {
+        Ok(match source {
             Source::Range {
                 start,
                 end,
                 is_inclusive,
             } => Box::new(self.value(start)?..self.value(end)? + i128::from(*is_inclusive)),
+            Source::Rows { start, end } => {
+                let (start, end) = (self.value(start)?, self.value(end)?);
+                Box::new((0..3).flat_map(move |y| number.wrap(start + y)..end))
+            }
             Source::Elements => last_of(&mut b.chunks(1)),
             Source::Positions => Box::new(0..b.len() as i128),
             Source::Windows(size) => last_of(&mut b.windows(*size)),
             Source::Chunks(size) => last_of(&mut b.chunks_exact(*size)),
-        };
+            Source::Pieces(name, size) => {
+                let size = self.value(size)? as usize;
+                check(size != 0)?;
+                match *name {
+                    "chunks" => last_of(&mut b.chunks(size)),
+                    _ => last_of(&mut b.rchunks(size)),
+                }
+            }
+            Source::Pairs => last_of(&mut b[..b.len() - b.len() / 3].chunks(1)),
+        })
+    }
+
+    fn items(&self, chain: &Chain) -> Result<Box<dyn Iterator<Item = i128>>, Stop> {
+        let (source, number) = (self.source(&chain.source)?, self.number);
+        // Only these pass over many items in one step.
+        let leaps = |(name, _): &(&str, _)| matches!(*name, "skip" | "take" | "step_by");
+        let can_leap =
+            chain.adapters.iter().all(leaps) && !matches!(chain.source, Source::Rows { .. });
+        if !can_leap
+            && self
+                .source(&chain.source)?
+                .take(MOST_ROUNDS as usize)
+                .count()
+                == MOST_ROUNDS as usize
+        {
+            return Err(Stop::TooLong);
+        }
         let mut items: Box<dyn Iterator<Item = i128>> = match chain.is_reversed {
             true => Box::new(source.rev()),
             false => Box::new(source),
         };
-        for (name, count) in &chain.adapters {
-            let count = self.value(count)? as usize;
+        for (name, argument) in &chain.adapters {
+            let argument = self.value(argument)?;
+            let (count, differs) = (argument as usize, move |item: &i128| {
+                number.wrap(*item) != argument
+            });
             items = match *name {
                 "skip" => Box::new(items.skip(count)),
                 "take" => Box::new(items.take(count)),
+                "chain" => Box::new(items.chain(self.source(&chain.source)?)),
+                "filter" => Box::new(items.filter(differs)),
+                "skip_while" => Box::new(items.skip_while(differs)),
+                "take_while" => Box::new(items.take_while(differs)),
                 _ => {
                     check(count != 0)?;
                     Box::new(items.step_by(count))

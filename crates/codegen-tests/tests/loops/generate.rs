@@ -7,7 +7,7 @@ use crate::program::Expression::{self, *};
 use crate::program::{COMMON_TYPES, Condition, PARAMETERS, Program, RARE_TYPES, Rounds, Statement};
 
 pub fn program(seed: u64) -> Program {
-    let mut random = Generator(Rng::with_seed(seed), seed.is_multiple_of(2));
+    let mut random = Generator(Rng::with_seed(seed), Chains::for_seed(seed));
     let number = if random.one_in(5) {
         random.pick(&RARE_TYPES)
     } else {
@@ -19,8 +19,27 @@ pub fn program(seed: u64) -> Program {
     Program { number, body }
 }
 
-/// With whether it writes chains of adapters.
-struct Generator(Rng, bool);
+/// Which chains of adapters a program has.
+#[derive(PartialEq)]
+enum Chains {
+    None,
+    /// Their rounds can be counted.
+    Even,
+    /// The optimiser must take their loops apart first.
+    Uneven,
+}
+
+impl Chains {
+    fn for_seed(seed: u64) -> Self {
+        match (seed % 3, seed % 2) {
+            (1, _) => Self::Uneven,
+            (_, 0) => Self::Even,
+            _ => Self::None,
+        }
+    }
+}
+
+struct Generator(Rng, Chains);
 
 impl Generator {
     fn one_in(&mut self, count: u32) -> bool {
@@ -118,7 +137,8 @@ impl Generator {
         };
         let end = self.expression(depth, 1);
         let rounds = match self.0.u32(..10) {
-            kind if self.1 && kind > 1 => Rounds::Chain(self.chain(start, end, depth)),
+            2.. if self.1 == Chains::Even => Rounds::Chain(self.chain(start, end, depth)),
+            2.. if self.1 == Chains::Uneven => Rounds::Chain(self.uneven_chain(start, end, depth)),
             0 => Rounds::Enumerate,
             1..4 => {
                 let (test, step) = self.pick(&[
@@ -207,6 +227,25 @@ impl Generator {
             is_reversed: self.one_in(3),
             is_folded: self.one_in(3),
         }
+    }
+
+    fn uneven_chain(&mut self, start: Expression, end: Expression, depth: usize) -> Chain {
+        let mut chain = self.chain(start.clone(), end.clone(), depth);
+        let (_, size) = chain.adapters[0].clone();
+        chain.adapters.truncate(self.0.usize(..3));
+        match self.0.u32(..8) {
+            0 => chain.source = Source::Rows { start, end },
+            1 | 2 => chain.source = Source::Pieces(self.pick(&["chunks", "rchunks"]), size),
+            3 => chain.source = Source::Pairs,
+            _ => {
+                let name = self.pick(&["chain", "chain", "filter", "skip_while", "take_while"]);
+                let place = self.0.usize(..=chain.adapters.len());
+                chain
+                    .adapters
+                    .insert(place, (name, self.expression(depth, 0)));
+            }
+        }
+        chain
     }
 
     fn statement(&mut self, depth: usize) -> Statement {

@@ -5,6 +5,7 @@
 
 mod chains;
 mod evaluate;
+mod forms;
 mod generate;
 mod program;
 mod speed;
@@ -20,7 +21,8 @@ use program::Program;
 
 const PROGRAMS_IN_A_BUILD: usize = 100;
 /// A load moved in front of the test that put it in bounds, and of one that LLVM had put in its address.
-const PAST_FAULTS: [u64; 2] = [507, 1428];
+/// A check was lifted into a kernel's first block.
+const PAST_FAULTS: [u64; 3] = [507, 1428, 2218];
 const INPUTS: usize = 60;
 const LONGEST: usize = 600;
 

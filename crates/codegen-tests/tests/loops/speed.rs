@@ -6,7 +6,7 @@ use crate::Device;
 use crate::evaluate::Input;
 
 /// Each has 400 rounds, where `n` is 20, `a` has 600 elements and `b` has 20.
-const LOOPS: [&str; 29] = [
+const LOOPS: [&str; 44] = [
     "for k in 0..n * n { sum += a[k]; }",
     "for y in 0..n { for x in 0..n { sum += a[y * n + x] * b[x]; } }",
     "for k in (0..=n * n - 1).rev() { sum += a[k]; }",
@@ -36,6 +36,21 @@ const LOOPS: [&str; 29] = [
     "for (j, k) in (n..=n * 21 - 1).enumerate() { sum += a[k] * a[j]; }",
     "for (k, x) in (1..=n * n).zip(a) { sum += x * a[k]; }",
     "for y in 0..2 { for (k, c) in a.chunks_exact(3).enumerate() { sum += c[2] * (k + y) as u32; } }",
+    "for y in 0..n + 9 { for x in y + 1..n + 9 { sum += a[y] ^ a[x]; } }",
+    "for y in 0..2 { sum += a[y..].iter().zip(a).step_by(3).map(|(x, w)| x * w).sum::<u32>(); }",
+    "for y in 0..2 { for (x, w) in a[y..].iter().zip(a).step_by(n / 6) { sum += x * w; } }",
+    "for (x, w) in a[n..].iter().zip(a).skip(n * 9) { sum += x * w; }",
+    "for x in a[n..n * 11].iter().chain(&a[..n * 10]) { sum = sum * 3 + x; }",
+    "for k in (0..n * 10).chain(n * 11..n * 21) { sum += a[k]; }",
+    "for x in core::iter::once(&7).chain(&a[..n * n]) { sum = sum * 3 + x; }",
+    "for x in a[..n * n].iter().filter(|&&x| x > 1 << 31) { sum += x; }",
+    "for (y, x) in (0..n / 2).flat_map(|y| (0..2 * n).map(move |x| (y, x))) { sum += a[y * n + x]; }",
+    "for y in 0..2 { for c in a[y..].chunks(n / 6) { sum += c[0]; } }",
+    "for y in 0..2 { for c in a[3 * y..].rchunks(3) { sum += c[0] * c[2]; } }",
+    "let mut all = a[..n * n].iter().peekable(); while let Some(x) = all.next() { sum += (all.peek() > Some(&x)) as u32; }",
+    "for y in 0..2 { let (mut low, mut high) = (y, n * n); while low < high { sum += a[low] * a[high]; low += 1; high -= 1; } }",
+    "for y in 0..2 { let mut k = y; while k < a.len() { sum += a[k]; k += n / 6; } }",
+    "sum = *a[..n * n].iter().max().unwrap();",
 ];
 
 fn kernel(name: &str, body: &str) -> String {
@@ -78,16 +93,16 @@ fn plain_loops_are_unrolled_without_their_checks() {
         b: (0..20).collect(),
         parameters: [20; 4],
     };
+    let mut slow = Vec::new();
     for (number, source) in LOOPS.iter().enumerate() {
         let (_, report) = device.run(&format!("k{number}"), &input);
         assert_eq!(report.findings, [], "{source}");
         // Fewer than one a round. Each check, and the loop's own test, would be one.
-        assert!(
-            report.totals.branches < 400,
-            "{source}: {:?}",
-            report.totals
-        );
+        if report.totals.branches >= 400 {
+            slow.push((source, report.totals.branches));
+        }
     }
+    assert!(slow.is_empty(), "{slow:#?}");
     assert!(
         !kernel_body(&ptx, "k9").contains("rem.u64")
             || kernel_body(&ptx, "k9").matches("rem.u32").count() > 4

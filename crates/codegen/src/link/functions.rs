@@ -22,6 +22,10 @@ pub fn prepare(module: &Module, options: &Options) -> Result<(), Error> {
         function.add_attributes(&subnormals);
         function.remove_attribute("target-cpu");
         function.remove_attribute("target-features");
+        // `==` on slices calls it, and this would keep it from being inlined.
+        if function.name() == "memcmp" {
+            function.remove_attribute("no-builtins");
+        }
 
         if only_formats(function) {
             function.add_attributes(&small);

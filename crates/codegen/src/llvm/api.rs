@@ -233,6 +233,7 @@ functions! {
     LLVMGetIsDisjoint(i: ValueRef) -> c_int;
     LLVMGetVolatile(i: ValueRef) -> c_int;
     LLVMGetAllocatedType(i: ValueRef) -> TypeRef;
+    LLVMIsInBounds(gep: ValueRef) -> c_int;
     LLVMGetGEPSourceElementType(i: ValueRef) -> TypeRef;
     LLVMIsAInlineAsm(v: ValueRef) -> ValueRef;
     LLVMGetInlineAsmAsmString(v: ValueRef, length: *mut usize) -> Text;
@@ -265,6 +266,10 @@ functions! {
     LLVMGetStringAttributeAtIndex(f: ValueRef, index: c_uint, key: *const u8, length: c_uint) -> AttributeRef;
     LLVMGetEnumAttributeValue(a: AttributeRef) -> u64;
     LLVMRemoveEnumAttributeAtIndex(f: ValueRef, index: c_uint, kind: c_uint);
+    LLVMBuildUIToFP(b: BuilderRef, v: ValueRef, t: TypeRef, name: Name) -> ValueRef;
+    LLVMBuildBitCast(b: BuilderRef, v: ValueRef, t: TypeRef, name: Name) -> ValueRef;
+    LLVMGetUndef(t: TypeRef) -> ValueRef;
+    LLVMMoveBasicBlockBefore(b: BlockRef, other: BlockRef);
     LLVMBuildGEP2(b: BuilderRef, t: TypeRef, pointer: ValueRef, indices: *const ValueRef, count: c_uint, name: Name) -> ValueRef;
     LLVMVectorType(element: TypeRef, count: c_uint) -> TypeRef;
     LLVMBuildStore(b: BuilderRef, value: ValueRef, pointer: ValueRef) -> ValueRef;

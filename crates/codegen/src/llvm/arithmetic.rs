@@ -152,6 +152,12 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// The pointer that this one is an offset from, if it is sure to be within the same allocation.
+    pub fn stepped_within(self) -> Option<Self> {
+        let is_address = self.any_opcode()? == Opcode::Address;
+        (is_address && llvm!(LLVMIsInBounds(self.raw)) != 0).then(|| self.operand(0))
+    }
+
     /// The same pointer in another address space, if this one was cast from that.
     pub fn before_space_cast(self) -> Option<Self> {
         (self.any_opcode()? == Opcode::AddressSpaceCast).then(|| self.operand(0))
@@ -182,6 +188,13 @@ impl<'m> Value<'m> {
             predicate: PREDICATES[(number - FIRST_PREDICATE) as usize],
             right: operands[1],
         })
+    }
+
+    /// Its two sides, if it is the smaller of two unsigned integers.
+    pub fn as_smaller(self) -> Option<[Self; 2]> {
+        let call = self.as_instruction()?;
+        let is_min = call.callee()?.name().starts_with("llvm.umin.");
+        is_min.then(|| [0, 1].map(|position| call.operands()[position]))
     }
 
     /// Its two terms, if it is a sum. LLVM writes one that cannot carry as an `or`.

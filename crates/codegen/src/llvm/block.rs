@@ -1,5 +1,6 @@
 //! Basic blocks, the branches between them, and phis.
 
+use std::collections::HashMap;
 use std::ffi::c_uint;
 use std::ptr;
 
@@ -143,12 +144,47 @@ impl<'m> Block<'m> {
         }
     }
 
+    /// Moves what comes before `place` to a new block, which takes over the ways in. The caller ends it.
+    pub fn split_before(self, place: Instruction<'m>) -> Self {
+        assert!(place.block() == self && place.opcode() != Opcode::Phi);
+        let top = self.function().add_block();
+        // The function starts at whichever is first.
+        llvm!(LLVMMoveBasicBlockBefore(top.handle(), self.handle()));
+        let (builder, earlier) = (Builder::at_end(top), self.instructions().into_iter());
+        (earlier.take_while(|&one| one != place)).for_each(|one| builder.take(one));
+        for before in self.predecessors() {
+            before.redirect(self, top);
+        }
+        top
+    }
+
+    /// Puts a block on the one way from here to `to`.
+    pub fn split_edge(self, to: Self) {
+        let between = self.function().add_block();
+        Builder::at_end(between)
+            .on_line_of(self.terminator())
+            .jump(to);
+        self.redirect(to, between);
+        to.rename_predecessor(self, between);
+    }
+
     /// Has the phis take from `new` what they took from `old`.
     pub fn rename_predecessor(self, old: Self, new: Self) {
+        self.change_predecessor(old, Some(new));
+    }
+
+    /// Has the phis take nothing from `old`.
+    pub fn forget_predecessor(self, old: Self) {
+        self.change_predecessor(old, None);
+    }
+
+    fn change_predecessor(self, old: Self, new: Option<Self>) {
         for phi in self.phis() {
             let renamed = Builder::before(phi).phi(*phi);
             for (value, from) in phi.incoming() {
-                renamed.add_incoming(value, if from == old { new } else { from });
+                if let Some(from) = if from == old { new } else { Some(from) } {
+                    renamed.add_incoming(value, from);
+                }
             }
             phi.replace_with(*renamed);
         }
@@ -248,10 +284,35 @@ impl<'m> Instruction<'m> {
     }
 
     /// Panics unless this is a phi of `value`'s type.
+    pub fn set_incoming(self, from: Block<'m>, value: Value<'m>) {
+        for (position, (_, own)) in self.incoming().into_iter().enumerate() {
+            if own == from {
+                self.set_operand(position, value);
+            }
+        }
+    }
+
+    /// Panics unless this is a phi of `value`'s type.
     pub fn add_incoming(self, value: Value<'m>, from: Block<'m>) {
         assert!(self.opcode() == Opcode::Phi && from.function() == self.function());
         self.assert_same_type(value);
         llvm!(LLVMAddIncoming(self.raw, &value.raw, &from.handle(), 1));
+    }
+
+    /// Gives this phi a value for each way in: what `change` makes of the one that the phi `like` has.
+    pub fn take_incoming(
+        self,
+        like: Self,
+        mut change: impl FnMut(Value<'m>, Block<'m>) -> Value<'m>,
+    ) {
+        // Two ways from one block must bring the same value.
+        let mut brought = HashMap::new();
+        for (value, from) in like.incoming() {
+            self.add_incoming(
+                *brought.entry(from).or_insert_with(|| change(value, from)),
+                from,
+            );
+        }
     }
 
     /// Leaves a note of our own on this instruction. Copies of it keep the note, and a pass that

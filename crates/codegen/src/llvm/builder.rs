@@ -33,6 +33,10 @@ impl<'m> Builder<'m> {
         builder
     }
 
+    pub fn after_phis(block: Block<'m>) -> Self {
+        Self::before(block.instructions()[block.phis().len()])
+    }
+
     /// Puts what it builds on `instruction`'s line.
     pub fn on_line_of(self, instruction: Instruction<'m>) -> Self {
         let location = llvm!(LLVMInstructionGetDebugLoc(instruction.raw));
@@ -101,7 +105,7 @@ impl<'m> Builder<'m> {
 
     pub fn select(&self, condition: Value<'m>, yes: Value<'m>, no: Value<'m>) -> Value<'m> {
         yes.assert_same_type(no);
-        let (condition, yes) = (self.condition(condition), self.integer(yes));
+        let (condition, yes) = (self.condition(condition), self.own(yes));
         (self.block).related(llvm!(LLVMBuildSelect(
             self.raw, condition, yes, no.raw, UNNAMED
         )))
@@ -114,6 +118,19 @@ impl<'m> Builder<'m> {
         (self.block).related(llvm!(LLVMBuildIntCast2(
             self.raw, value, of_type, signed, UNNAMED
         )))
+    }
+
+    /// An unsigned integer as a float of the type of `like`.
+    pub fn to_float(&self, value: Value<'m>, like: Instruction<'m>) -> Value<'m> {
+        assert_eq!(like.opcode(), Opcode::UnsignedToFloat);
+        let (value, of_type) = (self.integer(value), llvm!(LLVMTypeOf(self.own(*like))));
+        like.related(llvm!(LLVMBuildUIToFP(self.raw, value, of_type, UNNAMED)))
+    }
+
+    /// The bits of `value` in the type of `like`, which must be as wide.
+    pub fn same_bits(&self, value: Value<'m>, like: Value<'m>) -> Value<'m> {
+        let (value, of_type) = (self.own(value), llvm!(LLVMTypeOf(self.own(like))));
+        like.related(llvm!(LLVMBuildBitCast(self.raw, value, of_type, UNNAMED)))
     }
 
     /// The address that is `bytes` past `pointer`.

@@ -74,6 +74,15 @@ impl<'m> Function<'m> {
         found.present().is_some()
     }
 
+    /// Whether `value` is one of its parameters, and has the attribute `name`.
+    pub fn parameter_has_attribute(self, value: Value<'m>, name: &str) -> bool {
+        let mut numbered = (1..).zip(self.parameters());
+        numbered.any(|(number, parameter)| {
+            let found = || llvm!(LLVMGetEnumAttributeAtIndex(self.raw, number, kind(name)));
+            parameter == value && found().present().is_some()
+        })
+    }
+
     pub fn add_attributes(self, attributes: &Attributes) {
         for &attribute in &attributes.0 {
             llvm!(LLVMAddAttributeAtIndex(self.raw, ITSELF, attribute));

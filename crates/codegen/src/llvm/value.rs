@@ -96,6 +96,11 @@ impl<'m> Value<'m> {
         (self.integer_bits()? <= 64).then(|| llvm!(LLVMConstIntGetZExtValue(constant)))
     }
 
+    /// Any value of this one's type, for a place that nothing reads.
+    pub fn undefined(self) -> Self {
+        self.related(llvm!(LLVMGetUndef(llvm!(LLVMTypeOf(self.raw)))))
+    }
+
     pub fn is_null_pointer(self) -> bool {
         llvm!(LLVMIsAConstantPointerNull(self.raw))
             .present()

@@ -16,7 +16,7 @@ pub struct Check<'m> {
 impl<'m> Check<'m> {
     pub fn ending(block: Block<'m>) -> Option<Self> {
         let (condition, [yes, no]) = block.branch()?;
-        let (passes_if, pass, failure) = match (panics(yes, DEPTH), panics(no, DEPTH)) {
+        let (passes_if, pass, failure) = match (panics(yes), panics(no)) {
             (false, true) => (true, yes, no),
             (true, false) => (false, no, yes),
             _ => return None,
@@ -50,9 +50,13 @@ impl<'m> Check<'m> {
 /// The most branches between a failed check and its trap.
 const DEPTH: u32 = 4;
 
-fn panics(block: Block, depth: u32) -> bool {
+pub fn panics(block: Block) -> bool {
+    panics_within(block, DEPTH)
+}
+
+fn panics_within(block: Block, depth: u32) -> bool {
     match &block.successors()[..] {
         [] => block.terminator().opcode() == Opcode::Unreachable,
-        next => depth > 0 && next.iter().all(|&one| panics(one, depth - 1)),
+        next => depth > 0 && next.iter().all(|&one| panics_within(one, depth - 1)),
     }
 }

@@ -35,6 +35,10 @@ impl<'m> Variable<'m> {
         self.current.set_operand(self.position, next);
     }
 
+    pub fn set_start(self, start: Value<'m>) {
+        self.current.set_operand(1 - self.position, start);
+    }
+
     /// What each round adds, if it is an integer and that is always the same.
     pub fn step(self, of: &Loop<'m>) -> Option<Value<'m>> {
         let step = match self.next.as_sum()? {

@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::llvm::{Block, Builder, Opcode, Value};
+use super::flow::Loop;
+use crate::llvm::{Block, Builder, Instruction, Opcode, Value};
+
+/// Past this, the time to compile a copy of a loop costs more than it saves.
+const MOST_INSTRUCTIONS: usize = 3000;
 
 pub struct Duplicate<'m> {
     /// The copy of each block.
@@ -72,4 +76,31 @@ impl<'m> Duplicate<'m> {
             }
         }
     }
+}
+
+/// Each instruction that reads `made`, which of its operands that is, and the block where it reads it.
+pub fn uses(made: Instruction) -> Vec<(Instruction, usize, Block)> {
+    let mut uses = Vec::new();
+    for user in made.users().into_iter().filter_map(Value::as_instruction) {
+        for (position, operand) in user.operands().into_iter().enumerate() {
+            // A phi reads its operand at the end of the block that it comes from.
+            let place = match user.opcode() {
+                Opcode::Phi => user.incoming()[position].1,
+                _ => user.block(),
+            };
+            if operand == *made {
+                uses.push((user, position, place));
+            }
+        }
+    }
+    uses
+}
+
+/// All threads must reach one and the same barrier or shuffle, so a loop with one stays single.
+pub fn can_be_copied(of: &Loop) -> bool {
+    of.instructions().count() <= MOST_INSTRUCTIONS
+        && of.is_closed()
+        && of
+            .instructions()
+            .all(|one| !one.call_has_attribute("convergent") && one.opcode() != Opcode::StackSlot)
 }

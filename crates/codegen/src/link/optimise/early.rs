@@ -25,6 +25,13 @@ pub fn is_harmless(instruction: Instruction) -> bool {
     }
 }
 
+/// Whether it does nothing but work out a value, or where to go next.
+pub fn is_idle(instruction: Instruction) -> bool {
+    matches!(instruction.opcode(), Opcode::Phi | Opcode::Branch)
+        || is_harmless(instruction)
+        || is_note(instruction)
+}
+
 /// Whether it only tells LLVM something.
 pub fn is_note(instruction: Instruction) -> bool {
     const NOTES: [&str; 2] = ["llvm.assume", "llvm.experimental.noalias.scope.decl"];

@@ -1,5 +1,7 @@
 //! What is known at a place, from the branches on the way to it.
 
+use std::collections::HashSet;
+
 use super::checks::Check;
 use super::flow::{Flow, Loop, only};
 use crate::llvm::{Block, Comparison, Opcode, Predicate, Sign, Value};
@@ -63,15 +65,19 @@ pub fn implied_by(claim: Claim) -> Vec<Comparison> {
             None => break,
         }
     }
-    // LLVM writes `x >= 0 && y >= 0` as `(x | y) >= 0`.
+    // LLVM writes `x >= 0 && y >= 0` as `(x | y) >= 0`, and likewise for `x < 1024 && y < 1024`.
     let mut next = 0;
     while let Some(&fact) = facts.get(next).filter(|_| next < MOST_FACTS) {
-        let is_sign_test = matches!(
+        let limits_bits = matches!(
             (fact.predicate, fact.right.as_signed()),
             (Predicate::Greater(Sign::Signed), Some(-1))
                 | (Predicate::AtLeast(Sign::Signed), Some(0))
+                | (
+                    Predicate::Less(Sign::Unsigned) | Predicate::AtMost(Sign::Unsigned),
+                    Some(_)
+                )
         );
-        if let (true, Some((Opcode::Or, sides))) = (is_sign_test, fact.left.operation()) {
+        if let (true, Some((Opcode::Or, sides))) = (limits_bits, fact.left.operation()) {
             facts.extend(sides.into_iter().map(|left| Comparison { left, ..fact }));
         }
         next += 1;
@@ -119,4 +125,24 @@ pub fn between<'m>(
 fn on_edge<'m>(from: Block<'m>, to: Block<'m>) -> Vec<Comparison<'m>> {
     let claim = claim_on_edge(from, to).filter(|_| Check::ending(from).is_none());
     claim.map(implied_by).unwrap_or_default()
+}
+
+/// Whether `condition` is about counters and pointers alone, where `x * x < 4.0` is about the loop's work.
+pub fn is_about_counters<'m>(of: &Loop<'m>, condition: Value<'m>) -> bool {
+    use Opcode::*;
+    let mut pending: Vec<Value> = vec![condition];
+    let mut seen = HashSet::new();
+    while let Some(value) = pending.pop() {
+        match value
+            .operation()
+            .filter(|_| !of.is_fixed(value) && seen.insert(value))
+        {
+            None => {}
+            Some((Load | Multiply | FloatCompare | Remainder | SignedRemainder, _)) => {
+                return false;
+            }
+            Some((_, operands)) => pending.extend(operands),
+        }
+    }
+    true
 }

@@ -89,6 +89,30 @@ impl<'m> Flow<'m> {
     pub fn innermost_loop(&self, block: Block<'m>) -> Option<&Loop<'m>> {
         self.loops.iter().rfind(|one| one.contains(block))
     }
+
+    /// `start`, and the blocks that it leads to without going back to the start of a loop.
+    pub fn onwards_from(&self, start: Block<'m>) -> HashSet<Block<'m>> {
+        let mut reached = HashSet::from([start]);
+        for block in self.order.iter().skip_while(|&&one| one != start) {
+            if reached.contains(block) {
+                let is_later = |next: &Block<'m>| self.position[next] > self.position[block];
+                reached.extend(block.successors().into_iter().filter(is_later));
+            }
+        }
+        reached
+    }
+
+    /// The loops that have none inside.
+    pub fn innermost_loops(&self) -> impl Iterator<Item = &Loop<'m>> {
+        let is_innermost =
+            |of: &&Loop<'m>| of.blocks.iter().all(|&one| self.is_directly_in(of, one));
+        self.loops.iter().filter(is_innermost)
+    }
+
+    /// Whether `block` is in the loop `of`, and in none of those inside it.
+    pub fn is_directly_in(&self, of: &Loop<'m>, block: Block<'m>) -> bool {
+        self.innermost_loop(block).map(|one| one.header) == Some(of.header)
+    }
 }
 
 impl<'m> Loop<'m> {
@@ -126,6 +150,16 @@ impl<'m> Loop<'m> {
         let mut outside = self.header.predecessors();
         outside.retain(|&block| !self.contains(block));
         only(&outside).filter(|block| block.successors().len() == 1)
+    }
+
+    /// The blocks outside that it leads to, each once.
+    pub fn exits(&self) -> Vec<Block<'m>> {
+        let (next, mut seen) = (
+            self.blocks.iter().flat_map(|one| one.successors()),
+            HashSet::new(),
+        );
+        next.filter(|&one| !self.contains(one) && seen.insert(one))
+            .collect()
     }
 
     pub fn latch(&self) -> Option<Block<'m>> {

@@ -11,8 +11,8 @@ use std::collections::HashSet;
 
 use super::checks::Check;
 use super::counters::Variable;
-use super::duplicate::Duplicate;
-use super::early::{is_harmless, is_note};
+use super::duplicate::{Duplicate, uses};
+use super::early::{is_harmless, is_idle};
 use super::facts::{self, Claim};
 use super::flow::{Flow, Loop, only};
 use crate::llvm::{Block, Builder, Comparison, Function, Instruction, Module, Opcode, Value};
@@ -44,8 +44,12 @@ fn in_function(function: Function) -> bool {
 /// Returns the loop's new header.
 fn move_to_end<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Block<'m>> {
     let (preheader, latch) = (of.preheader()?, of.latch()?);
-    let (mut head, body) = find_head(flow, of)?;
-    is_worth_moving(of, &head).then_some(())?;
+    let skipping = find_head(flow, of, true).filter(|(head, _)| {
+        let has_loop = |one: &Loop<'m>| one.header != of.header && head.contains(&one.header);
+        flow.loops.iter().any(has_loop) && first_round_differs(of, head)
+    });
+    let (mut head, body) = skipping
+        .or_else(|| find_head(flow, of, false).filter(|(head, _)| is_worth_moving(of, head)))?;
 
     let end = add_end(body);
     head.push(end);
@@ -72,15 +76,30 @@ fn move_to_end<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Block<'m>> {
     Some(body)
 }
 
+/// What holds where `block` stays in the loop, if it may also leave.
+fn stays<'m>(of: &Loop<'m>, block: Block<'m>) -> Option<Claim<'m>> {
+    let mut inside = block.successors();
+    inside.retain(|&next| of.contains(next));
+    facts::claim_on_edge(block, only(&inside)?)
+}
+
+fn first_round_differs<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
+    let is_in_head = |user: Value<'m>| {
+        user.as_instruction()
+            .is_some_and(|user| head.contains(&user.block()))
+    };
+    Variable::all(of).iter().any(|one| {
+        // A loop that ends by such a variable has only one round.
+        let mut claims = head.iter().filter_map(|&block| stays(of, block));
+        let ends_loop = claims.any(|claim| claim.0 == *one.current);
+        of.is_fixed(one.next) && !ends_loop && one.current.users().into_iter().any(is_in_head)
+    })
+}
+
 /// LLVM's own way does for a loop with one plain test.
 fn is_worth_moving<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
     let variables = Variable::all(of);
-    let stays = |block: Block<'m>| {
-        let mut inside = block.successors();
-        inside.retain(|&next| of.contains(next));
-        facts::claim_on_edge(block, only(&inside)?)
-    };
-    let claims: Vec<Claim> = head.iter().copied().filter_map(stays).collect();
+    let claims: Vec<Claim> = head.iter().filter_map(|&one| stays(of, one)).collect();
     let tests: Vec<Comparison> = claims.iter().copied().flat_map(facts::implied_by).collect();
     let step_in = |test: &Comparison<'m>| {
         let is_tested =
@@ -88,56 +107,33 @@ fn is_worth_moving<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
         variables.iter().find(is_tested)?.step(of)?.as_signed()
     };
 
-    let is_in_head = |user: Value<'m>| {
-        user.as_instruction()
-            .is_some_and(|user| head.contains(&user.block()))
-    };
-    let first_round_differs = variables.iter().any(|one| {
-        // A loop that ends by such a variable has only one round.
-        let ends_loop = claims.iter().any(|claim| claim.0 == *one.current);
-        of.is_fixed(one.next) && !ends_loop && one.current.users().into_iter().any(is_in_head)
-    });
+    let last_claim = of.latch().and_then(|latch| stays(of, latch));
+    // A search ends its rounds by testing an element. Only a loop that ends them by counting is unrolled.
+    let is_search = last_claim.is_some_and(|claim| !facts::is_about_counters(of, claim.0));
     // `take(n).sum()` counts down at the end of a round.
-    let last_tests = of
-        .latch()
-        .and_then(stays)
-        .map(facts::implied_by)
-        .unwrap_or_default();
+    let last_tests = last_claim.map(facts::implied_by).unwrap_or_default();
     let is_uneven = claims.len().max(tests.len()) > 1
         || last_tests.iter().any(|test| step_in(test) == Some(-1))
         || tests
             .iter()
             .any(|test| step_in(test).is_some_and(|step| step < -1));
-    first_round_differs || (is_uneven && only_step(of, &claims))
+    first_round_differs(of, head)
+        || ((is_uneven || is_search)
+            && claims
+                .iter()
+                .all(|claim| facts::is_about_counters(of, claim.0)))
 }
 
-/// Whether `claims` are about counters and pointers alone, where `x * x < 4.0` is about the loop's work.
-fn only_step<'m>(of: &Loop<'m>, claims: &[Claim<'m>]) -> bool {
-    use Opcode::*;
-    let mut pending: Vec<Value> = claims.iter().map(|claim| claim.0).collect();
-    let mut seen = HashSet::new();
-    while let Some(value) = pending.pop() {
-        match value
-            .operation()
-            .filter(|_| !of.is_fixed(value) && seen.insert(value))
-        {
-            None => {}
-            Some((Load | Multiply | FloatCompare | Remainder | SignedRemainder, _)) => {
-                return false;
-            }
-            Some((_, operands)) => pending.extend(operands),
-        }
-    }
-    true
-}
-
-/// The blocks up to the last way out that comes before any real work, and the block after them.
-fn find_head<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<(Vec<Block<'m>>, Block<'m>)> {
+/// The blocks up to the last way out that comes before any real work, and the block after them. One
+/// that `may_search` can read memory and have loops, as `skip_while` does.
+fn find_head<'m>(
+    flow: &Flow<'m>,
+    of: &Loop<'m>,
+    may_search: bool,
+) -> Option<(Vec<Block<'m>>, Block<'m>)> {
     let only_counts = |block: Block<'m>| {
-        let is_arithmetic = |one: Instruction| {
-            matches!(one.opcode(), Opcode::Phi | Opcode::Branch) || is_harmless(one) || is_note(one)
-        };
-        flow.innermost_loop(block).map(|one| one.header) == Some(of.header)
+        let is_arithmetic = |one: Instruction| is_idle(one) || (may_search && one.is_plain_load());
+        (may_search || flow.is_directly_in(of, block))
             && Check::ending(block).is_none()
             && block.instructions().into_iter().all(is_arithmetic)
     };
@@ -150,6 +146,7 @@ fn find_head<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<(Vec<Block<'m>>, Bloc
     let possible = cuts.filter(|(head, body)| {
         let length: usize = head.iter().map(|one| one.instructions().len()).sum();
         length <= MOST_INSTRUCTIONS
+            && (!may_search || flow.is_directly_in(of, *body))
             && head.iter().all(|&block| only_counts(block))
             && body.predecessors().iter().all(|one| head.contains(one))
     });
@@ -238,22 +235,4 @@ fn take_skips<'m>(of: &Loop<'m>, head: &[Block<'m>], end: Block<'m>) {
             }
         }
     }
-}
-
-/// Each instruction that reads `made`, which of its operands that is, and the block where it reads it.
-fn uses(made: Instruction) -> Vec<(Instruction, usize, Block)> {
-    let mut uses = Vec::new();
-    for user in made.users().into_iter().filter_map(Value::as_instruction) {
-        for (position, operand) in user.operands().into_iter().enumerate() {
-            // A phi reads its operand at the end of the block that it comes from.
-            let place = match user.opcode() {
-                Opcode::Phi => user.incoming()[position].1,
-                _ => user.block(),
-            };
-            if operand == *made {
-                uses.push((user, position, place));
-            }
-        }
-    }
-    uses
 }

@@ -66,6 +66,36 @@ pub fn step_plainly(module: &Module) {
     }
 }
 
+/// Gives a flag a constant for its next value, where every way round the loop sets it to the same.
+pub fn settle_flags(module: &Module) {
+    for function in module.functions() {
+        let flow = Flow::of(function);
+        flow.loops.iter().for_each(|of| settle_flags_of(&flow, of));
+    }
+}
+
+fn settle_flags_of<'m>(flow: &Flow<'m>, of: &Loop<'m>) {
+    for variable in Variable::all(of) {
+        let is_flag =
+            |one: &Instruction| one.opcode() == Opcode::Phi && one.integer_bits() == Some(1);
+        let Some(phi) = variable.next.as_instruction().filter(is_flag) else {
+            continue;
+        };
+        let builder = Builder::before(phi.block().terminator());
+        let on_its_way = |(value, from)| {
+            given(
+                &facts::between(flow, of, from, phi.block()),
+                value,
+                &builder,
+            )
+        };
+        let arms: Vec<Value> = phi.incoming().into_iter().map(on_its_way).collect();
+        if arms[0].as_integer().is_some() && arms.iter().all(|&arm| arm == arms[0]) {
+            variable.set_next(arms[0]);
+        }
+    }
+}
+
 /// A simpler value that is the same where the comparisons `known` hold.
 fn given<'m>(known: &[Comparison<'m>], value: Value<'m>, builder: &Builder<'m>) -> Value<'m> {
     let truth = |condition| facts::truth(condition, known);

@@ -10,11 +10,13 @@
 use std::collections::HashSet;
 
 use super::checks::Check;
-use super::counters::without_offset;
+use super::detours::Detour;
 use super::early::{is_harmless, is_note};
 use super::flow::{Flow, only};
+use super::neighbours::{Neighbour, is_needless};
 use super::opaque::Opaque;
-use super::{facts, narrow};
+use super::references::is_constant_memory;
+use super::{narrow, unroll};
 use crate::llvm::{
     AddressSpace, Block, Builder, Comparison, Instruction, Module, Opcode, Predicate, Sign, Value,
 };
@@ -74,15 +76,22 @@ fn gather(first: Check) -> Vec<Check> {
     let mut run = vec![first];
     let mut later: HashSet<Block> = HashSet::new();
     let mut block = first.pass;
+    let mut is_joined = false;
     while run.len() < LONGEST_RUN
-        && only(&block.predecessors()).is_some()
-        && block.phis().is_empty()
+        && (is_joined || (only(&block.predecessors()).is_some() && block.phis().is_empty()))
     {
         later.insert(block);
         let instructions = block.instructions();
-        let body = &instructions[..instructions.len() - 1];
-        let Some(check) = Check::ending(block).filter(|_| body.iter().all(|&one| is_unseen(one)))
-        else {
+        let body = &instructions[block.phis().len()..instructions.len() - 1];
+        if !body.iter().all(|&one| is_unseen(one)) {
+            break;
+        }
+        if let Some(detour) = Detour::at(block).filter(|one| !one.has_check()) {
+            later.extend(detour.arms.concat());
+            (block, is_joined) = (detour.join, true);
+            continue;
+        }
+        let Some(check) = Check::ending(block) else {
             break;
         };
         let Some(mut needed) = used_by_failure(check) else {
@@ -94,10 +103,14 @@ fn gather(first: Check) -> Vec<Check> {
             .iter()
             .all(|check| check.block.terminator().is_marked(UNUSED));
         let may_pass = |one: Instruction| {
+            let is_in_bounds = || {
+                (loads_may_pass && one.is_marked(IN_BOUNDS))
+                    || (one.is_plain_load()
+                        && is_constant_memory(one.function(), one.operands()[0])
+                        && run.iter().all(|&check| is_of_floats(check)))
+            };
             is_harmless(one)
-                || (loads_may_pass
-                    && one.is_marked(IN_BOUNDS)
-                    && run.iter().all(|&check| is_unrelated(check, one)))
+                || (is_in_bounds() && run.iter().all(|&check| is_unrelated(check, one)))
         };
         if !needed
             .into_iter()
@@ -108,18 +121,21 @@ fn gather(first: Check) -> Vec<Check> {
         let builder = Builder::before(first.block.terminator());
         moves.into_iter().for_each(|one| builder.take(one));
         run.push(check);
-        block = check.pass;
+        (block, is_joined) = (check.pass, false);
     }
     run
+}
+
+/// Such a check, as in `partial_cmp(..).unwrap()`, says nothing of where a slice ends.
+fn is_of_floats(check: Check) -> bool {
+    matches!(check.condition.operation(), Some((Opcode::FloatCompare, _)))
 }
 
 /// After `assert!(i == n)`, LLVM may read `a[i]` as `a[n]`, which is in bounds only past that check.
 /// It cannot make such use of a limit on something loaded, that shares no value with `load`'s address.
 fn is_unrelated<'m>(check: Check<'m>, load: Instruction<'m>) -> bool {
-    let is_limit = check
-        .condition
-        .as_comparison()
-        .is_some_and(|test| test.predicate.sign().is_some());
+    let is_limit = is_of_floats(check)
+        || (check.condition.as_comparison()).is_some_and(|test| test.predicate.sign().is_some());
     let (tested, address) = (
         ingredients(check.condition),
         ingredients(load.operands()[0]),
@@ -143,7 +159,7 @@ fn ingredients(value: Value) -> HashSet<Value> {
 }
 
 /// Everything that the panic reads, if it is one block.
-fn used_by_failure(check: Check) -> Option<Vec<Value>> {
+pub fn used_by_failure(check: Check) -> Option<Vec<Value>> {
     let used = check
         .failure
         .instructions()
@@ -165,7 +181,7 @@ fn used_by_failure(check: Check) -> Option<Vec<Value>> {
 }
 
 /// Whether `value` can be had before the blocks `later`. Adds what must move to `moves`, in order.
-fn can_move<'m>(
+pub fn can_move<'m>(
     value: Value<'m>,
     later: &HashSet<Block<'m>>,
     may_pass: &dyn Fn(Instruction) -> bool,
@@ -188,7 +204,7 @@ fn can_move<'m>(
 }
 
 /// Whether nobody could tell that it had not run before a panic.
-fn is_unseen(instruction: Instruction) -> bool {
+pub fn is_unseen(instruction: Instruction) -> bool {
     use Opcode::*;
     is_harmless(instruction)
         || instruction.is_plain_load()
@@ -198,6 +214,7 @@ fn is_unseen(instruction: Instruction) -> bool {
             Divide | Remainder | SignedDivide | SignedRemainder
         )
         || is_note(instruction)
+        || instruction.callee().is_some_and(unroll::is_exchange)
 }
 
 /// Whether `pointer` is into shared memory or the stack.
@@ -207,42 +224,34 @@ fn ends_with_launch(pointer: Value) -> bool {
         || matches!(base.operation(), Some((Opcode::StackSlot, _)))
 }
 
-/// Whether `a` is the check of `x[i + 3]` and `b` that of `x[i + 1]`, where no such sum can wrap.
-fn implies<'m>(a: Check<'m>, b: Check<'m>) -> Option<bool> {
-    let parts = |check: Check<'m>| {
-        let comparison = facts::as_comparison((check.condition, check.passes_if))?;
-        let mut sides = [comparison, comparison.mirrored()].into_iter();
-        let below = sides.find(|one| one.predicate == Predicate::Less(Sign::Unsigned))?;
-        let (start, offset) = without_offset(below.left);
-        let offset = u128::try_from(offset).ok()?;
-        let fits = below.left.integer_bits() == Some(64)
-            && start.map_or(0, narrow::largest) + offset <= u64::MAX.into();
-        fits.then_some(((start, below.right), offset))
-    };
-    let ((a, further), (b, nearer)) = (parts(a)?, parts(b)?);
-    Some(a == b && further > nearer)
-}
-
 fn merge<'m>(run: &[Check<'m>], opaque: Opaque<'m>) {
     let (first, function) = (run[0], run[0].block.function());
     let builder = Builder::before(first.block.terminator());
-    let needed = run
-        .iter()
-        .filter(|&&check| !run.iter().any(|&other| implies(other, check) == Some(true)));
+    let needed = run.iter().filter(|&&check| !is_needless(check, run));
+    let middle = |check: &Check<'m>| Neighbour::of(*check).filter(|one| one.is_between(run));
     // A later condition may be poison where an earlier check fails, hence `freeze`. The copy stops LLVM
     // from comparing only the largest index, which takes twice the instructions in 64 bits.
     let passes = needed.map(|check| {
-        let narrowed = narrow::signed_check(*check, run, &builder);
-        let passes = narrowed.unwrap_or_else(|| check.orient(&builder, check.condition));
+        let passes = match middle(check) {
+            Some(middle) => builder.compare(Comparison {
+                left: middle.length,
+                predicate: Predicate::AtLeast(Sign::Signed),
+                right: builder.constant(64, 0),
+            }),
+            None => narrow::signed_check(*check, run, &builder)
+                .unwrap_or_else(|| check.orient(&builder, check.condition)),
+        };
         builder.call(opaque.copy, &[builder.freeze(passes)])
     });
     let all_pass = passes.reduce(|all, next| builder.binary(Opcode::And, all, next));
 
     let retries: Vec<Block> = run.iter().map(|_| function.add_block()).collect();
+    // Where only the test of a length failed, every check passes after all.
+    let after_all = run.iter().find_map(middle).map(|_| first.pass);
     for (position, (&check, &retry)) in run.iter().zip(&retries).enumerate() {
         let builder = Builder::at_end(retry).on_line_of(check.block.terminator());
-        match retries.get(position + 1) {
-            Some(&next) => {
+        match retries.get(position + 1).copied().or(after_all) {
+            Some(next) => {
                 let sides = if check.passes_if {
                     [next, check.failure]
                 } else {

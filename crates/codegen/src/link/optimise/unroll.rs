@@ -2,7 +2,8 @@
 
 use super::counters::Variable;
 use super::flow::{Flow, Loop};
-use crate::llvm::{Block, Instruction, Module, Opcode, Unrolling, Value};
+use crate::Error;
+use crate::llvm::{Attributes, Block, Function, Instruction, Module, Opcode, Unrolling, Value};
 
 /// `#[unroll]` calls this at the start of a loop's body, with the count, or 0 for all rounds.
 const HINT: &str = "__gpulab_unroll";
@@ -131,4 +132,42 @@ pub fn allow_copies_of_assembly(module: &Module) {
             call.remove_call_attribute("convergent");
         }
     }
+}
+
+/// A shuffle or a vote. From sm_70 it waits for the lanes of its mask, whichever copy of it they run.
+pub fn is_exchange(function: Function) -> bool {
+    let name = function.name();
+    name.starts_with("llvm.nvvm.shfl.sync.")
+        || (name.starts_with("llvm.nvvm.vote.") && name.ends_with(".sync"))
+}
+
+/// Lets the `unroller` give a loop with an exchange in it a second loop for its last few rounds.
+pub fn with_copies_of_exchanges(
+    module: &mut Module,
+    unroller: impl FnOnce(&mut Module) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let exchanges = |module: &'_ Module| -> Vec<String> {
+        let all = module
+            .functions()
+            .into_iter()
+            .filter(|&one| is_exchange(one));
+        all.map(|one| one.name()).collect()
+    };
+    let names = exchanges(module);
+    for function in names.iter().filter_map(|name| module.function(name)) {
+        function.remove_plain_attribute("convergent");
+        for call in function
+            .users()
+            .into_iter()
+            .filter_map(Value::as_instruction)
+        {
+            call.remove_call_attribute("convergent");
+        }
+    }
+    unroller(module)?;
+    let convergent = Attributes::of_function("convergent")?;
+    for function in names.iter().filter_map(|name| module.function(name)) {
+        function.add_attributes(&convergent);
+    }
+    Ok(())
 }

@@ -8,14 +8,13 @@ use std::collections::HashSet;
 
 use super::bounds::Bounds;
 use super::checks::Check;
-use super::duplicate::Duplicate;
+use super::duplicate::{Duplicate, can_be_copied};
 use super::facts;
 use super::flow::{Flow, Loop};
 use super::{merge, narrow};
-use crate::llvm::{Block, Builder, Function, Instruction, Module, Opcode, Unrolling, Value};
+use crate::llvm::{Block, Builder, Function, Instruction, Module, Unrolling, Value};
 
-/// Past these, the time to compile a second version costs more than its checks do.
-const MOST_INSTRUCTIONS: usize = 3000;
+/// Past this, the time to compile second versions costs more than their checks do.
 const MOST_LOOPS: usize = 64;
 
 /// Of the loops that are `wanted`.
@@ -63,11 +62,11 @@ fn split<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Vec<Block<'m>>> {
             merge::note_unused(check);
         }
     }
-    let mut divisions: Vec<Instruction> = of
+    let mut slow: Vec<Instruction> = of
         .instructions()
-        .filter(|&one| narrow::is_wide_division(one))
+        .filter(|&one| narrow::is_slow(one))
         .collect();
-    divisions.retain(|&one| {
+    slow.retain(|&one| {
         bounds
             .has_narrow_operands(one)
             .map(|fit| conditions.push(fit))
@@ -89,24 +88,15 @@ fn split<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Vec<Block<'m>>> {
         }
         check.remove();
     }
-    divisions.into_iter().for_each(narrow::division);
+    slow.into_iter().for_each(narrow::operands);
     for promise in promises {
         promise.sum.promise_no_wrap(promise.sign);
     }
     checked_version
 }
 
-/// All threads must reach one and the same barrier or shuffle, so a loop with one stays single.
-fn can_be_copied(of: &Loop) -> bool {
-    of.instructions().count() <= MOST_INSTRUCTIONS
-        && of.is_closed()
-        && of
-            .instructions()
-            .all(|one| !one.call_has_attribute("convergent") && one.opcode() != Opcode::StackSlot)
-}
-
 /// Copies the loop, and runs the copy unless `condition` is true.
-fn add_version<'m>(
+pub fn add_version<'m>(
     flow: &Flow<'m>,
     of: &Loop<'m>,
     preheader: Block<'m>,

@@ -75,12 +75,18 @@ impl<'f, 'm> Bounds<'f, 'm> {
     pub fn has_narrow_operands(&mut self, instruction: Instruction<'m>) -> Option<Value<'m>> {
         self.steps_left = STEPS;
         let facts = self.facts_at(instruction.block());
-        let [a, b] = [0, 1]
-            .map(|position| self.read(instruction.operands()[position], Sign::Unsigned, &facts));
-        let fit = [a.high?, b.high?].map(|high| {
-            self.maths
-                .at_most(high, self.maths.constant(u32::MAX.into()))
-        });
+        let fits = |operand| {
+            let high = self.read(operand, Sign::Unsigned, &facts).high?;
+            Some(
+                self.maths
+                    .at_most(high, self.maths.constant(u32::MAX.into())),
+            )
+        };
+        let fit: Vec<Value> = instruction
+            .operands()
+            .into_iter()
+            .map(fits)
+            .collect::<Option<_>>()?;
         Some(self.maths.all(&fit)).filter(|fit| fit.as_integer() != Some(0))
     }
 

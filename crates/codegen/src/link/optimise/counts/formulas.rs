@@ -24,6 +24,14 @@ pub enum Count<'m> {
         step: i64,
         falls: bool,
     },
+    /// Of `left > size`, or `>=`, where each round takes `size` away.
+    Chunks {
+        left: Linear<'m>,
+        size: Linear<'m>,
+        is_strict: bool,
+    },
+    /// Of `low < high`, where each round moves both one step towards the other.
+    Closing { low: Linear<'m>, high: Linear<'m> },
     /// Of a value that moves from `start` towards a limit, and never wraps past it.
     Rise { limit: Limit<'m>, start: Linear<'m> },
 }
@@ -36,7 +44,9 @@ pub fn counts<'m>(
     let mut counts = Vec::new();
     let alone = |one| {
         Some((
-            meeting(courses, one).or_else(|| room(courses, one))?,
+            meeting(courses, one)
+                .or_else(|| room(courses, one))
+                .or_else(|| closing(courses, one))?,
             vec![one],
         ))
     };
@@ -47,6 +57,7 @@ pub fn counts<'m>(
                     .iter()
                     .find_map(|&one| range_step(courses, one, &tests))
             })
+            .or_else(|| tests.iter().find_map(|&one| chunks(courses, one, &tests)))
             .or_else(|| alone(first))?;
         tests.retain(|one| !used.contains(one));
         counts.push(count);
@@ -102,11 +113,64 @@ fn room<'m>(courses: &Courses<'_, 'm>, test: Comparison<'m>) -> Option<Count<'m>
     })
 }
 
+/// `left > size` or `left >= size`, and any `left != 0` that the first implies.
+fn chunks<'m>(
+    courses: &Courses<'_, 'm>,
+    test: Comparison<'m>,
+    all: &[Comparison<'m>],
+) -> Option<(Count<'m>, Vec<Comparison<'m>>)> {
+    let (left, turned, size) = sides(courses, test)?;
+    (size.bits == 64 && left.step.is(&size.times(-1))).then_some(())?;
+    let is_strict = match turned.predicate {
+        Predicate::Greater(Sign::Unsigned) => true,
+        Predicate::AtLeast(Sign::Unsigned) => false,
+        _ => return None,
+    };
+    let is_implied = |&other: &Comparison<'m>| {
+        sides(courses, other).is_some_and(|(value, other, end)| {
+            (other.predicate, end.as_number()) == (Predicate::NotEqual, Some(0))
+                && value.first.is(&left.first)
+                && value.step.is(&left.step)
+        })
+    };
+    let implied = all
+        .iter()
+        .copied()
+        .filter(|one| is_strict && is_implied(one));
+    let used = implied.chain([test]).collect();
+    let left = left.first;
+    Some((
+        Count::Chunks {
+            left,
+            size,
+            is_strict,
+        },
+        used,
+    ))
+}
+
+/// `low < high`, as in a loop that reverses a slice. Neither can wrap, since each has the other to go.
+fn closing<'m>(courses: &Courses<'_, 'm>, test: Comparison<'m>) -> Option<Count<'m>> {
+    let mut ways = [test, test.mirrored()].into_iter();
+    let test = ways.find(|one| matches!(one.predicate, Predicate::Less(_)))?;
+    let (low, high, sign) = (
+        courses.of(test.left)?,
+        courses.of(test.right)?,
+        test.predicate.sign()?,
+    );
+    ([&low, &high].map(|one| one.step.as_number()) == [Some(1), Some(-1)]).then(|| Count::Closing {
+        low: low.first.unsigned(sign),
+        high: high.first.unsigned(sign),
+    })
+}
+
 impl<'m> Count<'m> {
     pub fn bits(&self) -> u32 {
         match self {
             Self::Meeting { distance: any, .. }
             | Self::Room { bytes: any, .. }
+            | Self::Chunks { left: any, .. }
+            | Self::Closing { low: any, .. }
             | Self::Gap { first: any, .. } => any.bits,
             Self::Rise { start, .. } => start.bits,
         }
@@ -117,6 +181,8 @@ impl<'m> Count<'m> {
         !matches!(
             self,
             Self::Room { .. }
+                | Self::Chunks { .. }
+                | Self::Closing { .. }
                 | Self::Gap {
                     step: 2..,
                     falls: true,
@@ -166,6 +232,28 @@ impl<'m> Count<'m> {
                     builder.binary(Opcode::Add, later, constant(1)),
                     constant(0),
                 )
+            }
+            Self::Chunks {
+                left,
+                size,
+                is_strict,
+            } => {
+                let (all, none) = (left.build(builder), constant(0));
+                let spare = builder.select(is_zero(all), none, constant((*is_strict).into()));
+                let rounds = steps_in(builder.binary(Opcode::Subtract, all, spare), size);
+                // Taking nothing away never ends, and nor in effect do 2^64 rounds.
+                let endless = match is_strict {
+                    true => builder.select(is_zero(all), none, constant(-1)),
+                    false => constant(-1),
+                };
+                builder.select(is_zero(size.build(builder)), endless, rounds)
+            }
+            Self::Closing { low, high } => {
+                let is_open = builder.compare(less(low.build(builder), high.build(builder)));
+                let between = high.minus(low).offset(-1).build(builder);
+                let later = builder.binary(Opcode::ShiftRight, between, constant(1));
+                let rounds = builder.binary(Opcode::Add, later, constant(1));
+                builder.select(is_open, rounds, constant(0))
             }
             Self::Rise { limit, start } => {
                 let distance = limit.last().minus(start);

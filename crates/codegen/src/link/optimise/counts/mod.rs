@@ -9,27 +9,34 @@ mod formulas;
 mod gaps;
 mod linear;
 mod ranges;
+mod strides;
+
+pub use strides::count_long_ones;
 
 use super::checks::Check;
 use super::counters::Variable;
+use super::duplicate::uses;
 use super::early::is_harmless;
 use super::facts::{self, Claim, Parts};
 use super::flow::{Flow, Loop, only};
 use crate::llvm::{
-    Block, Builder, Comparison, Instruction, Module, Opcode, Predicate, Sign, Value,
+    Block, Builder, Comparison, Function, Instruction, Module, Opcode, Predicate, Sign, Value,
 };
 use course::Courses;
 
 const MOST_TESTS: usize = 12;
+const FEWEST_ROUNDS: u64 = 4;
 
 pub fn end_by_one_counter(module: &Module) {
-    for function in module.functions() {
-        let flow = Flow::of(function);
-        for of in &flow.loops {
-            let ends = ends(of);
-            // The first may be a `break` that cannot be counted.
-            (0..ends.len()).find_map(|start| count(&flow, of, &ends[start..]));
-        }
+    module.functions().into_iter().for_each(in_function);
+}
+
+pub fn in_function(function: Function) {
+    let flow = Flow::of(function);
+    for of in &flow.loops {
+        let ends = ends(of);
+        // The first may be a `break` that cannot be counted.
+        (0..ends.len()).find_map(|start| count(&flow, of, &ends[start..]));
     }
 }
 
@@ -88,13 +95,13 @@ impl<'m> End<'m> {
     }
 }
 
-/// The branches that a round ends with, in order, if it makes no difference which of them leaves.
+/// The branches that a round ends with, in order, with no work between them.
 fn ends<'m>(of: &Loop<'m>) -> Vec<End<'m>> {
     let mut ends: Vec<End> = Vec::new();
     let mut next = of.latch();
     while let Some(block) = next {
         match End::of(of, block) {
-            Some(end) if ends.iter().all(|&later| end.leaves_like(later)) => ends.insert(0, end),
+            Some(end) => ends.insert(0, end),
             None if block.successors().len() == 1 => {}
             _ => break,
         }
@@ -106,7 +113,7 @@ fn ends<'m>(of: &Loop<'m>) -> Vec<End<'m>> {
 }
 
 fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
-    let (preheader, latch, last) = (of.preheader()?, of.latch()?, ends.last()?);
+    let preheader = of.preheader()?;
     let mut pending: Vec<Claim> = ends.iter().map(|end| end.stays).collect();
     let (mut fixed, mut known) = (Vec::new(), Vec::new());
     while let Some(claim) = pending.pop() {
@@ -143,7 +150,17 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
     let each = counts
         .iter()
         .map(|one| before.freeze(before.resize(one.build(&before), bits, Sign::Unsigned)));
-    let mut rounds = each.reduce(|a, b| before.select(before.compare(less(a, b)), a, b))?;
+    let each: Vec<Value> = each.collect();
+    // LLVM writes out so few rounds, each with its own tests.
+    if each.iter().any(|one| {
+        one.as_integer()
+            .is_some_and(|rounds| rounds < FEWEST_ROUNDS)
+    }) {
+        return Some(());
+    }
+    let mut rounds = each
+        .into_iter()
+        .reduce(|a, b| before.select(before.compare(less(a, b)), a, b))?;
     for (condition, truth) in fixed {
         let (condition, none) = (before.freeze(condition), before.constant(bits, 0));
         rounds = match truth {
@@ -151,16 +168,24 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
             false => before.select(condition, none, rounds),
         };
     }
+    end_after(of, ends, rounds)
+}
 
-    let builder = Builder::before(latch.terminator());
+/// Has the loop go round again so many times, in place of its `ends`.
+fn end_after<'m>(of: &Loop<'m>, ends: &[End<'m>], rounds: Value<'m>) -> Option<()> {
+    let (preheader, latch, last) = (of.preheader()?, of.latch()?, ends.last()?);
+    let (builder, bits) = (Builder::before(latch.terminator()), rounds.integer_bits()?);
     let round = Builder::before(of.header.instructions()[0]).phi(rounds);
-    round.add_incoming(before.constant(bits, 0), preheader);
+    round.add_incoming(builder.constant(bits, 0), preheader);
     round.add_incoming(
         builder.binary(Opcode::Add, *round, builder.constant(bits, 1)),
         latch,
     );
+    if !ends.iter().all(|&end| end.leaves_like(*last)) {
+        choose_exit(ends);
+    }
     for end in ends {
-        end.block.set_condition(before.truth(end.stays.1));
+        end.block.set_condition(builder.truth(end.stays.1));
     }
     let goes_on = Comparison {
         predicate: Predicate::NotEqual,
@@ -173,6 +198,30 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>, ends: &[End<'m>]) -> Option<()> {
     };
     last.block
         .set_condition(Builder::before(last.block.terminator()).compare(test));
+    Some(())
+}
+
+/// Makes the tests again on the last one's way out, to see which of them the loop leaves by.
+fn choose_exit(ends: &[End]) -> Option<()> {
+    let (last, earlier) = ends.split_last()?;
+    let function = last.block.function();
+    let mut here = function.add_block();
+    last.block.redirect(last.exit, here);
+    for end in earlier {
+        let next = function.add_block();
+        let ways = if end.stays.1 {
+            [next, end.exit]
+        } else {
+            [end.exit, next]
+        };
+        (Builder::at_end(here).on_line_of(end.block.terminator())).branch(end.stays.0, ways);
+        for phi in end.exit.phis() {
+            phi.add_incoming(phi.incoming_from(end.block), here);
+        }
+        here = next;
+    }
+    Builder::at_end(here).jump(last.exit);
+    last.exit.rename_predecessor(last.block, here);
     Some(())
 }
 
@@ -199,15 +248,34 @@ fn step_evenly<'m>(of: &Loop<'m>, courses: &Courses<'_, 'm>) -> Option<()> {
     let is_even =
         |one: &Variable<'m>| one.step(of).or(one.taken(of)).is_some() || one.stride().is_some();
     let uneven = Variable::all(of).into_iter().filter(|one| !is_even(one));
+    let in_any_round = Courses::new(of, Vec::new());
     let steps: Vec<_> = uneven
-        .filter_map(|one| Some((one, courses.step(one)?)))
+        .filter_map(|one| Some((one, courses.step(one)?, in_any_round.step(one).is_some())))
         .collect();
-    for (variable, step) in steps {
+    for (variable, step, is_always) in steps {
         let (current, step) = (*variable.current, step.build(&before));
-        variable.set_next(match current.address_space() {
+        let stepped = |builder: &Builder<'m>| match current.address_space() {
             Some(_) => builder.offset(current, step),
             None => builder.binary(Opcode::Add, current, step),
-        });
+        };
+        // The loop's test should go on being about this variable, as in `for x in y + 1..n`.
+        let is_tested = |old: &Instruction| {
+            let is_sum = old.opcode() == Opcode::Add && !of.is_fixed(**old);
+            is_always
+                && is_sum
+                && old
+                    .users()
+                    .iter()
+                    .any(|user| user.as_comparison().is_some())
+        };
+        if let Some(old) = variable.next.as_instruction().filter(is_tested) {
+            let new = stepped(&Builder::before(old));
+            for (user, position, _) in uses(old) {
+                user.set_operand(position, new);
+            }
+        } else {
+            variable.set_next(stepped(&builder));
+        }
     }
     Some(())
 }

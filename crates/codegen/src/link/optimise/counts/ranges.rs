@@ -174,7 +174,7 @@ impl<'m> Limit<'m> {
 }
 
 /// Each way to read `test` as a limit. LLVM writes `i > 0` as `i != 0`, and so for each end of a type.
-fn limits<'m>(courses: &Courses<'_, 'm>, test: Comparison<'m>) -> Vec<Limit<'m>> {
+pub fn limits<'m>(courses: &Courses<'_, 'm>, test: Comparison<'m>) -> Vec<Limit<'m>> {
     use Predicate::*;
     let Some((value, test, end)) = sides(courses, test) else {
         return Vec::new();

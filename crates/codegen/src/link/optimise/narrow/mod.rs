@@ -1,6 +1,11 @@
 //! Does in 32 bits what needs no more. A `usize` takes two registers, and two instructions to add or
 //! compare. To divide one takes several times as long.
 
+mod sizes;
+mod variables;
+
+pub use variables::uneven_indices;
+
 use super::checks::Check;
 use super::counters::Variable;
 use super::facts;
@@ -10,17 +15,25 @@ use crate::llvm::{Builder, Comparison, Instruction, Module, Opcode, Predicate, S
 const NARROW: u32 = 32;
 const WIDE: u32 = 64;
 
-pub fn is_wide_division(instruction: Instruction) -> bool {
-    matches!(instruction.opcode(), Opcode::Divide | Opcode::Remainder)
-        && instruction.integer_bits() == Some(WIDE)
+/// Whether it takes several times as long as it would in 32 bits.
+pub fn is_slow(instruction: Instruction) -> bool {
+    use Opcode::*;
+    matches!(instruction.opcode(), Divide | Remainder | UnsignedToFloat)
+        && instruction.operands()[0].integer_bits() == Some(WIDE)
 }
 
-/// Both operands must fit 32 bits.
-pub fn division(wide: Instruction) {
+/// Of an instruction that [`is_slow`], and whose operands fit 32 bits.
+pub fn operands(wide: Instruction) {
     let builder = Builder::before(wide);
-    let [a, b] =
-        [0, 1].map(|position| builder.resize(wide.operands()[position], NARROW, Sign::Unsigned));
-    wide.replace_with(builder.resize(builder.binary(wide.opcode(), a, b), WIDE, Sign::Unsigned));
+    let short = |position: usize| builder.resize(wide.operands()[position], NARROW, Sign::Unsigned);
+    wide.replace_with(match wide.opcode() {
+        Opcode::UnsignedToFloat => builder.to_float(short(0), wide),
+        opcode => builder.resize(
+            builder.binary(opcode, short(0), short(1)),
+            WIDE,
+            Sign::Unsigned,
+        ),
+    });
 }
 
 /// The bounds check of an `i32` index takes three instructions. Where enough checks of a `run` have one
@@ -61,39 +74,50 @@ fn signed_index(check: Check) -> Option<(Value, Value)> {
     (widths == [Some(NARROW), Some(WIDE)]).then_some((x[0], test.right))
 }
 
-/// Compares in 32 bits where both sides fit. For `hash % 3 == 1`, the upper half is then never worked out.
-pub fn comparisons(module: &Module) {
+/// Compares and converts in 32 bits what plainly fits. For `hash % 3 == 1`, the upper half is then
+/// never worked out.
+pub fn small_operands(module: &Module) {
     let fits = |side: Value| side.integer_bits() == Some(WIDE) && largest(side) <= u32::MAX.into();
     for wide in module.instructions() {
-        if let Some(test) = wide.as_comparison()
-            && test.predicate.sign() != Some(Sign::Signed)
-            && fits(test.left)
-            && fits(test.right)
-        {
-            let builder = Builder::before(wide);
-            let [left, right] =
-                [test.left, test.right].map(|side| builder.resize(side, NARROW, Sign::Unsigned));
-            wide.replace_with(builder.compare(Comparison {
-                left,
-                right,
-                ..test
-            }));
+        if is_unsigned_comparison(wide) && wide.operands().into_iter().all(fits) {
+            comparison(wide);
+        } else if is_slow(wide) && wide.operands().into_iter().all(fits) {
+            operands(wide);
         }
     }
+}
+
+fn is_unsigned_comparison(instruction: Instruction) -> bool {
+    (instruction.as_comparison()).is_some_and(|test| test.predicate.sign() != Some(Sign::Signed))
+}
+
+fn comparison(wide: Instruction) {
+    let (builder, test) = (
+        Builder::before(wide),
+        wide.as_comparison().expect("it compares"),
+    );
+    let [left, right] =
+        [test.left, test.right].map(|side| builder.resize(side, NARROW, Sign::Unsigned));
+    wide.replace_with(builder.compare(Comparison {
+        left,
+        right,
+        ..test
+    }));
 }
 
 /// Ends each loop by a 32-bit counter, where that is sure to be enough.
 pub fn counters(module: &Module) {
     for function in module.functions() {
-        for of in &Flow::of(function).loops {
+        let flow = Flow::of(function);
+        for of in &flow.loops {
             Variable::all(of)
                 .into_iter()
-                .find_map(|variable| counter(of, variable));
+                .find_map(|variable| counter(&flow, of, variable));
         }
     }
 }
 
-fn counter<'m>(of: &Loop<'m>, wide: Variable<'m>) -> Option<()> {
+fn counter<'m>(flow: &Flow<'m>, of: &Loop<'m>, wide: Variable<'m>) -> Option<()> {
     let (latch, preheader) = (of.latch()?, of.preheader()?);
     let goes_round = facts::claim_on_edge(latch, of.header)?;
     let test = facts::as_comparison(goes_round)?.about(wide.next)?;
@@ -101,12 +125,13 @@ fn counter<'m>(of: &Loop<'m>, wide: Variable<'m>) -> Option<()> {
         .step(of)?
         .as_signed()
         .filter(|_| wide.current.integer_bits() == Some(WIDE))?;
-    let starts_low = wide
-        .start
-        .as_integer()
-        .is_some_and(|start| start < u32::MAX.into());
-    let stays_narrow = step == 1 && test.predicate == Predicate::Less(Sign::Unsigned) && starts_low;
-    if !stays_narrow || !of.is_fixed(test.right) || largest(test.right) > u32::MAX.into() {
+    let fits = |value| largest(value) <= u32::MAX.into();
+    let mut known = facts::with_checks(flow, preheader).filter_map(|fact| fact.about(wide.start));
+    let below = Predicate::Less(Sign::Unsigned);
+    let starts_low = largest(wide.start) < u32::MAX.into()
+        || known.any(|fact| fact.predicate == below && fits(fact.right));
+    let stays_narrow = step == 1 && test.predicate == below && starts_low;
+    if !stays_narrow || !of.is_fixed(test.right) || !fits(test.right) {
         return None;
     }
     let before = Builder::before(preheader.terminator());

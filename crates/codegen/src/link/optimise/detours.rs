@@ -1,0 +1,117 @@
+//! A card can make a load conditional without a branch, and so start several at once, unless there is
+//! a check in the way. In a stencil that tests for each edge, this takes the checks out of the `if`s:
+//!
+//! ```text
+//! if x > 0 { check(i - 1); sum += a[i - 1] }    becomes    check(x == 0 || i - 1); if x > 0 { sum += a[i - 1] }
+//! ```
+
+use std::collections::HashSet;
+
+use super::checks::Check;
+use super::early::is_harmless;
+use super::flow::{Flow, only};
+use super::merge::{can_move, is_unseen, used_by_failure};
+use crate::llvm::{Block, Builder, Module};
+
+/// A longer `if` stays a branch anyway.
+const MOST_INSTRUCTIONS: usize = 32;
+
+/// An `if` with nothing in it that could be missed after a panic, and no further `if`.
+pub struct Detour<'m> {
+    head: Block<'m>,
+    /// The blocks for true and for false, in order.
+    pub arms: [Vec<Block<'m>>; 2],
+    pub join: Block<'m>,
+}
+
+impl<'m> Detour<'m> {
+    pub fn at(head: Block<'m>) -> Option<Self> {
+        let (_, ways) = head.branch().filter(|_| Check::ending(head).is_none())?;
+        let [(yes, join), (no, other)] = [follow(ways[0])?, follow(ways[1])?];
+        let all = || yes.iter().chain(&no);
+        let work = || all().flat_map(|one| one.instructions().into_iter().rev().skip(1));
+        let is_plain = join == other && join != head && join.predecessors().len() == 2;
+        (is_plain && work().count() <= MOST_INSTRUCTIONS && work().all(is_unseen)).then(|| Self {
+            head,
+            arms: [yes.clone(), no.clone()],
+            join,
+        })
+    }
+
+    pub fn has_check(&self) -> bool {
+        self.arms
+            .iter()
+            .flatten()
+            .any(|&one| Check::ending(one).is_some())
+    }
+
+    fn lift_checks(&self) {
+        let (condition, _) = self.head.branch().expect("it is an `if`");
+        for (arm, truth) in self.arms.iter().zip([true, false]) {
+            let inside: HashSet<Block> = arm.iter().copied().collect();
+            for check in arm.iter().filter_map(|&one| Check::ending(one)) {
+                let mut moves = Vec::new();
+                let can_have = |value| can_move(value, &inside, &is_harmless, &mut moves);
+                let needed = used_by_failure(check);
+                if !needed.is_some_and(|all| all.into_iter().chain([check.condition]).all(can_have))
+                {
+                    break;
+                }
+                let top = self.head.split_before(self.head.terminator());
+                let builder = Builder::at_end(top).on_line_of(check.block.terminator());
+                moves.into_iter().for_each(|one| builder.take(one));
+                let [mut yes, mut no] =
+                    [check.orient(&builder, check.condition), builder.truth(true)];
+                if !truth {
+                    (yes, no) = (no, yes);
+                }
+                builder.branch(
+                    builder.select(condition, yes, no),
+                    [self.head, check.failure],
+                );
+                check.failure.rename_predecessor(check.block, top);
+                check.block.terminator().remove();
+                Builder::at_end(check.block).jump(check.pass);
+            }
+        }
+    }
+}
+
+/// The blocks from `start` that run one after another unless they panic, and the one after them.
+fn follow(start: Block) -> Option<(Vec<Block>, Block)> {
+    let (mut blocks, mut block) = (Vec::new(), start);
+    while only(&block.predecessors()).is_some() && blocks.len() < MOST_INSTRUCTIONS {
+        blocks.push(block);
+        block =
+            (Check::ending(block).map(|check| check.pass)).or_else(|| only(&block.successors()))?;
+    }
+    Some((blocks, block))
+}
+
+/// One `if` alone is left as it is: its loads have no others to start with.
+pub fn lift_checks<'m>(module: &'m Module) {
+    for function in module.functions() {
+        let order = Flow::of(function).order;
+        let checked = |&block: &Block<'m>| {
+            Detour::at(block)
+                .filter(Detour::has_check)
+                .map(|one| [block, one.join])
+        };
+        let all: Vec<[Block; 2]> = order.iter().filter_map(checked).collect();
+        let is_next_to = |[head, join]: [Block; 2], [other_head, other_join]: [Block; 2]| {
+            next_choice(join) == other_head || next_choice(other_join) == head
+        };
+        let heads = all
+            .iter()
+            .filter(|&&one| all.iter().any(|&other| is_next_to(one, other)));
+        let detours: Vec<Detour> = heads.filter_map(|&[head, _]| Detour::at(head)).collect();
+        // The last first, since each takes the start of its head away to a new block.
+        detours.iter().rev().for_each(Detour::lift_checks);
+    }
+}
+
+/// The first block from `start` that does not end in a check.
+fn next_choice(start: Block) -> Block {
+    let passed = std::iter::successors(Some(start), |&one| Some(Check::ending(one)?.pass));
+    passed.take(MOST_INSTRUCTIONS).last().unwrap_or(start)
+}
