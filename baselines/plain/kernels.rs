@@ -9,4 +9,5 @@ mod integers;
 mod maths;
 mod products;
 mod searches;
+mod sequences;
 mod stencils;

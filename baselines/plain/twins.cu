@@ -9,4 +9,5 @@
 #include "maths.cuh"
 #include "products.cuh"
 #include "searches.cuh"
+#include "sequences.cuh"
 #include "stencils.cuh"

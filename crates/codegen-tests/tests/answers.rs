@@ -9,6 +9,7 @@ use cust::prelude::*;
 use driver as _;
 use test_kernels::language::{ANSWERS, Mixed, answers, geometry};
 use test_kernels::maths::FUNCTIONS;
+use test_kernels::roundings::integers;
 
 fn load(ptx: &str) -> (Module, Stream) {
     std::mem::forget(cust::quick_init().unwrap());
@@ -135,6 +136,51 @@ fn built_with_libdevice_maths_is_right_too() {
     let ptx = test_kernels().with_toolkit().ptx(&[]);
     assert!(!ptx.contains("reduce_huge") && TEST_KERNELS_PTX.contains("reduce_huge"));
     check_maths(&ptx);
+}
+
+#[test]
+fn floats_are_cast_and_rounded_as_on_the_host() {
+    let (module, stream) = load(TEST_KERNELS_PTX);
+    let powers = [-1, 0, 22, 23, 24, 31, 32, 51, 52, 53, 63, 64].map(|power| 2_f64.powi(power));
+    let edges = powers.into_iter().flat_map(|x| [x, x + 0.5, x + 1.5]);
+    let edges = edges.chain([0.0, f64::INFINITY, f64::NAN]);
+    let (mut narrow, mut wide) = (Vec::new(), Vec::new());
+    for y in edges.flat_map(|y| [y, -y]) {
+        let x = y as f32;
+        narrow.extend([x.next_down(), x, x.next_up()]);
+        wide.extend([y.next_down(), y, y.next_up()]);
+    }
+    let on_device = (
+        DeviceBuffer::from_slice(&narrow).unwrap(),
+        DeviceBuffer::from_slice(&wide).unwrap(),
+    );
+    let out = DeviceBuffer::from_slice(&vec![[7_u64; 8]; narrow.len()]).unwrap();
+    // SAFETY: a thread for each input, and room for its answers.
+    unsafe {
+        launch!(module.roundings<<<1, narrow.len() as u32, 0, stream>>>(
+            on_device.0.as_device_ptr(), on_device.1.as_device_ptr(), out.as_device_ptr()
+        ))
+    }
+    .unwrap();
+    let (singles, doubles) = (
+        on_device.0.as_host_vec().unwrap(),
+        on_device.1.as_host_vec().unwrap(),
+    );
+    for (n, found) in out.as_host_vec().unwrap().into_iter().enumerate() {
+        let (x, y) = (narrow[n], wide[n]);
+        assert_eq!(found, integers(x, y), "of {x:e} and {y:e}");
+        // As text, zeros differ by their sign and NaNs do not.
+        assert_eq!(
+            format!("{:?}", (singles[n], doubles[n])),
+            format!("{:?}", (x.round(), y.round()))
+        );
+    }
+    let body = codegen_tests::kernel_body(TEST_KERNELS_PTX, "roundings");
+    assert_eq!(
+        body.matches("selp").count(),
+        5,
+        "one for each cast that differs for a NaN"
+    );
 }
 
 #[test]

@@ -10,3 +10,4 @@ extern crate alloc;
 pub mod device;
 pub mod language;
 pub mod maths;
+pub mod roundings;

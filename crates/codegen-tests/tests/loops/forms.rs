@@ -96,6 +96,16 @@ const FORMS: &[Form] = forms!(|a, b, p, q|
         while node < q.min(1 << 40) { node = 2 * node + 1 + (b[node % 4] as usize & 1); }
         mix(node as u32, (node >> 32) as u32)
     },
+    low_bits: {
+        let (mut k, mut hash) = (p, 1);
+        while k > 0 { hash = mix(hash, b[(k - 1) % 8] ^ k as u32); k &= k - 1; }
+        hash
+    },
+    up_to_a_mark: {
+        let mut k = p;
+        while b[k] as usize != q { k += 1; }
+        k as u32
+    },
     after_search: match b.iter().position(|&x| x as usize == p) {
         Some(place) => a[place..].iter().fold(1, |hash, x| mix(hash, *x)),
         None => 7,
@@ -194,6 +204,6 @@ fn reshaped_loops_take_the_cheaper_instructions() {
     }
     // The ways out of a search meet before they part.
     assert!(count("after_search", "// begin inline asm\n\tmov.pred") > 0);
-    assert_eq!(count("heap", "@never"), 0);
+    assert_eq!(count("signed_ends", "@never"), 0);
     assert_eq!(count("largest", "@never"), 1);
 }

@@ -26,11 +26,11 @@ const SOURCES: [(&str, &str); 13] = sources!("":
     "softmax.cu", "sum.cu", "transpose.cu", "twins.cu"
 );
 
-pub const PLAIN_RUST: [(&str, &str); 7] = sources!("plain/":
-    "kernels.rs", "atomics.rs", "integers.rs", "maths.rs", "products.rs", "searches.rs", "stencils.rs"
+pub const PLAIN_RUST: [(&str, &str); 8] = sources!("plain/":
+    "kernels.rs", "atomics.rs", "integers.rs", "maths.rs", "products.rs", "searches.rs", "sequences.rs", "stencils.rs"
 );
-pub const PLAIN_CUDA: [(&str, &str); 7] = sources!("plain/":
-    "twins.cu", "atomics.cuh", "integers.cuh", "maths.cuh", "products.cuh", "searches.cuh", "stencils.cuh"
+pub const PLAIN_CUDA: [(&str, &str); 8] = sources!("plain/":
+    "twins.cu", "atomics.cuh", "integers.cuh", "maths.cuh", "products.cuh", "searches.cuh", "sequences.cuh", "stencils.cuh"
 );
 pub const PLAIN_LAUNCHES: &str = text!("plain/", "launches.txt");
 pub const PLAIN_SMALL: &str = text!("plain/", "small.txt");

@@ -1,10 +1,10 @@
 //! On sm_80 and later, each access to global memory names a descriptor in a register that the whole
 //! warp shares. ptxas fills that just before the first access. If a check comes earlier, it takes the
-//! warp for divided, and in a loop that threads leave one by one it fills it again for every load.
+//! warp for divided, and wherever threads may part after that it fills it again for every load.
 //!
 //! So such a kernel starts with a load that never runs. That makes a search up to 30% faster.
 
-use super::checks::Check;
+use super::checks::{Check, panics};
 use super::flow::Flow;
 use crate::llvm::{AddressSpace, Block, Instruction, Module, Opcode};
 
@@ -16,23 +16,48 @@ const IDLE_LOAD: &str = "{ // Never runs, and has ptxas prepare for global memor
 \t@never ld.volatile.global.u32 threads, [nowhere];
 \t}";
 
+/// Fewer fills than this cost less than the load does.
+const FEWEST_ACCESSES: usize = 8;
+
 pub fn fill_first(module: &Module) {
     for kernel in module.kernels() {
         let flow = Flow::of(kernel);
-        let uses_global = |block: Block| block.instructions().into_iter().any(may_reach_global);
-        let follows_check = |header: Block<'_>| {
-            let before: Vec<Block> = flow.dominators(header).skip(1).collect();
+        let accesses = |&block: &Block| {
+            block
+                .instructions()
+                .into_iter()
+                .filter(|&one| may_reach_global(one))
+                .count()
+        };
+        let follows_check = |block| {
+            let before: Vec<Block> = flow.dominators(block).skip(1).collect();
             let mut first = before
                 .into_iter()
                 .rev()
-                .take_while(|&one| !uses_global(one));
+                .take_while(|one| accesses(one) == 0);
             first.any(|one| Check::ending(one).is_some())
         };
-        let mut loops = flow.loops.iter();
-        if loops.any(|of| of.blocks.iter().copied().any(uses_global) && follows_check(of.header)) {
+        let mut late = flow.order.clone();
+        late.retain(|&block| !panics(block) && follows_check(block));
+        let in_loop =
+            |block: &Block<'_>| accesses(block) > 0 && flow.innermost_loop(*block).is_some();
+        let are_many = late.iter().map(accesses).sum::<usize>() >= FEWEST_ACCESSES;
+        if late.iter().any(in_loop) || (are_many && late.iter().copied().any(may_divide_warp)) {
             flow.order[0].terminator().add_ptx_before(IDLE_LOAD, &[]);
         }
     }
+}
+
+/// ptxas gives a division or a square root a branch for its rare cases.
+fn may_divide_warp(block: Block) -> bool {
+    let has_rare_case = |one: Instruction| {
+        one.opcode() == Opcode::FloatDivide
+            || one
+                .callee()
+                .is_some_and(|callee| callee.name().contains("sqrt"))
+    };
+    (block.successors().len() > 1 && Check::ending(block).is_none())
+        || block.instructions().into_iter().any(has_rare_case)
 }
 
 fn may_reach_global(access: Instruction) -> bool {

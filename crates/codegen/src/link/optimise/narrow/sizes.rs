@@ -16,7 +16,7 @@ pub struct Sizes<'l, 'm> {
     flow: &'l Flow<'m>,
     of: &'l Loop<'m>,
     small: Vec<Variable<'m>>,
-    /// What holds between them at the start of each round, as `low < high` does.
+    /// What holds between them at the start of each round, as `low < high` or `k != 0` does.
     order: Vec<Comparison<'m>>,
     /// All of this rests on these values from before the loop being [`SMALL`],
     pub assumed: Vec<Value<'m>>,
@@ -35,7 +35,8 @@ impl<'l, 'm> Sizes<'l, 'm> {
         let between_variables = |part: fn(&Variable<'m>) -> Value<'m>| -> Vec<Comparison<'m>> {
             let before = |side| small.iter().find(|one| one.next == side).map(part);
             let moved = |test: &Comparison<'m>| {
-                let (left, right) = (before(test.left)?, before(test.right)?);
+                let zero = Some(test.right).filter(|side| side.as_integer() == Some(0));
+                let (left, right) = (before(test.left)?, before(test.right).or(zero)?);
                 Some(Comparison {
                     left,
                     right,
@@ -107,7 +108,7 @@ impl<'l, 'm> Sizes<'l, 'm> {
             .min(largest(value));
         for test in known.iter().filter_map(|test| test.about(value)) {
             let gap = match test.predicate {
-                _ if most <= SMALL.into() => break,
+                _ if most < SMALL.into() => break,
                 Predicate::Less(Sign::Unsigned) => 1,
                 Predicate::AtMost(Sign::Unsigned) => 0,
                 _ => continue,
@@ -167,6 +168,7 @@ impl<'l, 'm> Sizes<'l, 'm> {
             Opcode::ShiftLeft => most(x[0]) << x[1].as_integer().filter(|&shift| shift < 32)?,
             Opcode::ShiftRight => most(x[0]) >> x[1].as_integer()?.min(WIDE.into()),
             Opcode::And if of.is_fixed(x[1]) => most(x[1]),
+            Opcode::And => most(x[0]).min(most(x[1])),
             Opcode::Remainder => most(x[1]),
             _ => return None,
         })
