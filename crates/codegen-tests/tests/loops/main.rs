@@ -8,6 +8,7 @@ mod evaluate;
 mod forms;
 mod generate;
 mod program;
+mod shuffles;
 mod speed;
 mod stencils;
 mod steps;

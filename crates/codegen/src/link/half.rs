@@ -3,10 +3,9 @@
 //! `half` adds by widening both numbers to `f32` in software, adding, and narrowing again. With
 //! LLVM's own conversions in place of those, the optimiser sees that `add.f16` gives the same result.
 
-use std::collections::BTreeMap;
-
+use super::substitutes;
 use crate::Error;
-use crate::llvm::{Instruction, Linkage, Module, Opcode, Target, Value};
+use crate::llvm::{Instruction, Module, Opcode, Target, Value};
 use crate::options::Options;
 
 /// The first compute capability that converts to `bf16`.
@@ -108,22 +107,7 @@ const TO_BF16_BY_INTEGERS: &str = "
 /// `half` rounds after each operation. But an `f32` add that the optimiser has narrowed may still be
 /// fused with a multiply, and LLVM's C interface cannot take that flag off. So it is made anew.
 pub fn round_each_operation(module: &mut Module, target: &Target) -> Result<(), Error> {
-    let all = module.instructions().into_iter();
-    let needed: BTreeMap<String, String> = all.filter_map(unfused).collect();
-    if needed.is_empty() {
-        return Ok(());
-    }
-    let originals: Vec<String> = module.functions().iter().map(|one| one.name()).collect();
-    module.link(target.parse(&needed.into_values().collect::<String>())?)?;
-    for function in originals.iter().filter_map(|name| module.function(name)) {
-        for instruction in function.instructions() {
-            if let Some(plain) = unfused(instruction).and_then(|(name, _)| module.function(&name)) {
-                plain.set_linkage(Linkage::Internal);
-                instruction.replace_with_call(plain, &instruction.operands());
-            }
-        }
-    }
-    target.run(module, "always-inline,globaldce")
+    substitutes::put_in(module, target, unfused)
 }
 
 /// The name and the IR of a function that does `instruction`, if that is narrow and might be fused.

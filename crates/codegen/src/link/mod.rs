@@ -17,6 +17,7 @@ mod ptxas_faults;
 mod signatures;
 mod software;
 mod statics;
+mod substitutes;
 
 use std::path::Path;
 

@@ -47,6 +47,28 @@ impl<'m> Duplicate<'m> {
         self.values.get(&value).copied().unwrap_or(value)
     }
 
+    /// Where `from` and its copy both lead to `to`: gives a phi of the two to each use of a value of
+    /// the `originals` that `is_later` than that.
+    pub fn meet(
+        &self,
+        originals: &[Block<'m>],
+        [from, to]: [Block<'m>; 2],
+        is_later: impl Fn(Block<'m>) -> bool,
+    ) {
+        for made in originals.iter().flat_map(|block| block.instructions()) {
+            let mut later = uses(made);
+            later.retain(|&(.., place)| is_later(place));
+            if !later.is_empty() {
+                let either = Builder::before(to.instructions()[0]).phi(*made);
+                either.add_incoming(self.value(*made), self.blocks[&from]);
+                either.add_incoming(*made, from);
+                for (user, position, _) in later {
+                    user.set_operand(position, *either);
+                }
+            }
+        }
+    }
+
     fn connect(&self, block: Block<'m>, [entry, new_entry]: [Block<'m>; 2]) {
         let here = self.blocks[&block];
         for (one, copy) in block.instructions().into_iter().zip(here.instructions()) {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::{Block, Function, Instruction, Opcode, Value};
+use crate::llvm::{Block, Function, Instruction, Module, Opcode, Value};
 
 pub struct Flow<'m> {
     /// The blocks that can run. Each comes before those that it leads to, back edges apart.
@@ -215,4 +215,21 @@ fn dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
         }
     }
     dominator
+}
+
+/// Offers each innermost loop to `change` once. That says whether it has changed the function's shape.
+pub fn change_innermost_loops<'m>(
+    module: &'m Module,
+    mut change: impl FnMut(&Flow<'m>, &Loop<'m>) -> Option<()>,
+) {
+    for function in module.functions() {
+        let mut done = HashSet::new();
+        loop {
+            let flow = Flow::of(function);
+            let mut waiting = flow.innermost_loops().filter(|one| done.insert(one.header));
+            if waiting.find_map(|of| change(&flow, of)).is_none() {
+                break;
+            }
+        }
+    }
 }

@@ -56,18 +56,7 @@ fn move_to_end<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Block<'m>> {
     leave_flags(&head, body);
     take_skips(of, &head, end);
     let first = Duplicate::of(&head, [preheader, preheader]);
-    for made in head.iter().flat_map(|block| block.instructions()) {
-        let mut later = uses(made);
-        later.retain(|(.., place)| !head.contains(place));
-        if !later.is_empty() {
-            let either = Builder::before(body.instructions()[0]).phi(*made);
-            either.add_incoming(first.value(*made), first.blocks[&end]);
-            either.add_incoming(*made, end);
-            for (user, position, _) in later {
-                user.set_operand(position, *either);
-            }
-        }
-    }
+    first.meet(&head, [end, body], |place| !head.contains(&place));
     preheader.redirect(of.header, first.blocks[&of.header]);
     for phi in of.header.phis() {
         phi.replace_with(phi.incoming_from(latch));

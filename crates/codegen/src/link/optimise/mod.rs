@@ -65,21 +65,33 @@ pub const LLVM_FLAGS: [&str; 13] = [
 
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 const SHARE: &str = "early-cse<memssa>";
+/// Gives each loop one block before it, and phis for the values that leave it.
+const CANONICAL: &str = "loop-simplify,lcssa";
 
 pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
-    let run = |module: &mut Module, passes: &[&str]| target.run(module, &on_functions(passes));
+    inline(module, target)?;
+    make_loops_plain(module, target)?;
+    check_before_loops(module, target)?;
+    unroll_loops(module, target)?;
+    finish(module, target)
+}
 
-    // 1. Inline, so that an iterator is a few variables in the kernel's own loop.
+/// Step 1: inlines, so that an iterator is a few variables in the kernel's own loop.
+fn inline(module: &mut Module, target: &Target) -> Result<(), Error> {
     target.run(module, "default<O0>")?;
-    run(module, &["lower-expect,simplifycfg,sroa,early-cse"])?;
+    apply(module, target, &["lower-expect,simplifycfg,sroa,early-cse"])?;
     let tidy = on_functions(&["sroa,early-cse", COMBINE, "simplifycfg"]);
     target.run(
         module,
         &format!("globalopt,cgscc(inline,function-attrs,{tidy}),globaldce"),
     )?;
     unroll::allow_copies_of_assembly(module);
+    Ok(())
+}
 
-    // 2. Make those loops plain. For a GPU, LLVM would not thread the jumps that test each `Option`.
+/// Step 2: makes those loops the ones that C would have.
+fn make_loops_plain(module: &mut Module, target: &Target) -> Result<(), Error> {
+    // For a GPU, LLVM would not thread the jumps that test each `Option`.
     let thread = &format!("jump-threading,correlated-propagation,{COMBINE},simplifycfg");
     Target::run_untargeted(module, &on_functions(&[thread, "sroa"]))?;
     options::test_for_end(module);
@@ -89,15 +101,14 @@ pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
     iterators::join_continues(module);
     iterators::settle_flags(module);
     orderings::test_in_turn(module);
-    run(module, &["loop-simplify,lcssa"])?;
+    apply(module, target, &[CANONICAL])?;
+
     // `instcombine` would give each test many forms.
-    let settle = "instsimplify,simplifycfg,instsimplify,loop-mssa(licm),loop-simplify,lcssa";
+    let settle = &format!("instsimplify,simplifycfg,instsimplify,loop-mssa(licm),{CANONICAL}");
     let after_split = &format!("sccp,simplifycfg,early-cse,loop(loop-deletion),early-cse,{settle}");
     // Some loops can be split only once their first round is out of the way.
     for _ in 0..2 {
-        adapters::split_loops(module, |module, name| {
-            target.run_on(module, name, after_split)
-        })?;
+        adapters::split_loops(module, target, after_split)?;
         for function in heads::move_to_ends(module) {
             target.run_on(module, &function, settle)?;
         }
@@ -108,77 +119,91 @@ pub fn run(module: &mut Module, target: &Target) -> Result<(), Error> {
         iterators::step_plainly(module);
         counts::end_by_one_counter(module);
         let rotate = "reassociate,loop-mssa(loop-rotate,licm),correlated-propagation,simplifycfg";
-        let passes = [COMBINE, rotate, SHARE, COMBINE, "loop-simplify,lcssa"];
+        let passes = [COMBINE, rotate, SHARE, COMBINE, CANONICAL];
         Target::run_untargeted(module, &on_functions(&passes))?;
     }
-
     references::keep_elements(module);
-    // 3. Check once before each loop, and do all that LLVM can. A loop over a small array waits until
-    // that is in registers, which a second version that is not unrolled would prevent.
+    Ok(())
+}
+
+/// Step 3: checks once before each loop, and does all that LLVM can.
+fn check_before_loops(module: &mut Module, target: &Target) -> Result<(), Error> {
+    // A loop over a small array waits until that is in registers, which a second version that is not
+    // unrolled would prevent.
     unroll::loops_over_arrays(module);
     versions::check_before_loops(module, |one| !unroll::indexes_array(one));
     module.verify()?;
     target.run(module, "default<O3>")?;
     // A check that is the same in every round moves in front of its loop, and needs no second version.
-    run(
+    apply(
         module,
-        &["loop-mssa(licm,simple-loop-unswitch),loop-simplify,lcssa"],
+        target,
+        &["loop-mssa(licm,simple-loop-unswitch)", CANONICAL],
     )?;
     versions::check_before_loops(module, |one| !one.latches[0].is_never_unrolled());
     module.verify()?;
-    run(
+    apply(
         module,
+        target,
         &["simplifycfg", SHARE, COMBINE, "loop-mssa(licm),simplifycfg"],
-    )?;
+    )
+}
 
-    // 4. Step pointers through the loops, and unroll the innermost. In this order each copy of a
-    // round goes on from the last one's pointer, which takes the fewest registers.
-    run(module, &["loop-simplify,lcssa"])?;
-    for name in searches::test_elements_first(module) {
-        module
-            .function(&name)
-            .into_iter()
-            .for_each(counts::in_function);
-    }
+/// Step 4: steps pointers through the loops, and unrolls the innermost. In this order each copy of a
+/// round goes on from the last one's pointer, which takes the fewest registers.
+fn unroll_loops(module: &mut Module, target: &Target) -> Result<(), Error> {
+    apply(module, target, &[CANONICAL])?;
+    searches::test_elements_first(module);
     counts::count_long_ones(module);
     widen::indices(module);
-    run(module, &["loop(loop-reduce)", COMBINE, "loop-simplify"])?;
+    apply(
+        module,
+        target,
+        &["loop(loop-reduce)", COMBINE, "loop-simplify"],
+    )?;
     counts::keep_before_loops(module);
     narrow::counters(module);
     unroll::spare_outer_loops(module);
-    run(module, &["loop-simplify,lcssa"])?;
+    apply(module, target, &[CANONICAL])?;
     opaque::with(module, target, searches::leave_together)?;
     unroll::with_copies_of_exchanges(module, |module| {
-        run(module, &["adce,loop-unroll<O3;runtime;partial>"])
+        apply(module, target, &["adce,loop-unroll<O3;runtime;partial>"])
     })?;
-    run(module, &[SHARE, COMBINE, "simplifycfg"])?;
+    apply(module, target, &[SHARE, COMBINE, "simplifycfg"])?;
     early::loads_that_follow_anyway(module);
-    run(module, &[SHARE, "simplifycfg", COMBINE])?;
+    apply(module, target, &[SHARE, "simplifycfg", COMBINE])?;
     if offsets::show_constants(module) {
-        run(module, &[COMBINE, SHARE])?;
+        apply(module, target, &[COMBINE, SHARE])?;
     }
+    Ok(())
+}
 
-    // 5. Test the checks that are left in groups. LLVM would undo these steps, so they come last.
-    run(module, &["loop-simplify,lcssa"])?;
+/// Step 5: tests the checks that are left in groups, and picks instructions. LLVM would undo these steps.
+fn finish(module: &mut Module, target: &Target) -> Result<(), Error> {
+    apply(module, target, &[CANONICAL])?;
     narrow::uneven_indices(module);
-    run(module, &["instsimplify,simplifycfg"])?;
+    apply(module, target, &["instsimplify,simplifycfg"])?;
     detours::lift_checks(module);
     opaque::with(module, target, |module, opaque| {
         merge::neighbouring_checks(module, opaque);
         tallies::add_conditionally(module, opaque);
     })?;
-    run(module, &["simplifycfg"])?;
+    apply(module, target, &["simplifycfg"])?;
     choices::note_offsets(module);
     swaps::choose_once(module);
     terms::add_up_early(module);
     offsets::from_one_pointer(module);
-    run(module, &["dce"])?;
+    apply(module, target, &["dce"])?;
     widen::scale_at_once(module);
     copies::by_whole_vectors(module);
     narrow::small_operands(module);
     rounding::use_instructions(module, target)?;
     descriptor::fill_first(module);
-    run(module, &["dce"])
+    apply(module, target, &["dce"])
+}
+
+fn apply(module: &mut Module, target: &Target, passes: &[&str]) -> Result<(), Error> {
+    target.run(module, &on_functions(passes))
 }
 
 fn on_functions(passes: &[&str]) -> String {

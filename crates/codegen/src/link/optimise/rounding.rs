@@ -2,28 +2,12 @@
 //! the card's own conversion saturates too. It differs only for a NaN, where either type has 64 bits.
 //! `round` takes nine instructions likewise, where three do.
 
-use std::collections::BTreeMap;
-
+use super::super::substitutes;
 use crate::Error;
-use crate::llvm::{Instruction, Linkage, Module, Target};
+use crate::llvm::{Instruction, Module, Target};
 
 pub fn use_instructions(module: &mut Module, target: &Target) -> Result<(), Error> {
-    let needed: BTreeMap<String, String> = module
-        .instructions()
-        .into_iter()
-        .filter_map(definition)
-        .collect();
-    if needed.is_empty() {
-        return Ok(());
-    }
-    module.link(target.parse(&needed.into_values().collect::<String>())?)?;
-    for cast in module.instructions() {
-        if let Some(own) = definition(cast).and_then(|(name, _)| module.function(&name)) {
-            own.set_linkage(Linkage::Internal);
-            cast.replace_with_call(own, &cast.operands()[..1]);
-        }
-    }
-    target.run(module, "always-inline,globaldce")
+    substitutes::put_in(module, target, definition)
 }
 
 /// The name and the text of a function that does the same as `call`.

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::checks::panics;
+use super::counts;
 use super::duplicate::uses;
 use super::facts::{self, Claim, Parts};
-use super::flow::{Flow, Loop};
+use super::flow::{Flow, Loop, change_innermost_loops};
 use super::opaque::Opaque;
 use crate::llvm::{Block, Builder, Instruction, Module, Value};
 
@@ -14,17 +15,17 @@ const MOST_TESTS: usize = 8;
 const SHORT_WAY: usize = 12;
 
 /// LLVM tests `k < n && a[k] == x` by one branch, and can then not count the rounds. This gives the
-/// element a branch of its own, in front. Returns the names of the functions that it changed.
-pub fn test_elements_first(module: &Module) -> Vec<String> {
-    let mut functions = module.functions();
-    functions.retain(|&function| {
-        Flow::of(function)
+/// element a branch of its own, in front.
+pub fn test_elements_first(module: &Module) {
+    for function in module.functions() {
+        let separated = Flow::of(function)
             .innermost_loops()
             .filter_map(separate)
-            .count()
-            > 0
-    });
-    functions.iter().map(|function| function.name()).collect()
+            .count();
+        if separated > 0 {
+            counts::in_function(function);
+        }
+    }
 }
 
 fn separate(of: &Loop) -> Option<()> {
@@ -50,29 +51,22 @@ fn separate(of: &Loop) -> Option<()> {
 
     let top = latch.split_before(latch.terminator());
     let builder = Builder::at_end(top).on_line_of(latch.terminator());
+    let holds = |(condition, truth)| {
+        if truth {
+            condition
+        } else {
+            builder.not(condition)
+        }
+    };
+    let both = |a, b| builder.select(a, b, builder.truth(false));
     // The test of an element may be poison where a counter has ended the loop.
-    let [looking, counting] = [(looking, true), (counting, false)].map(|(claims, is_frozen)| {
-        let each = claims.into_iter().map(|(condition, truth)| {
-            let condition = if is_frozen {
-                builder.freeze(condition)
-            } else {
-                condition
-            };
-            if truth {
-                condition
-            } else {
-                builder.not(condition)
-            }
-        });
-        each.rev()
-            .reduce(|a, b| builder.select(a, b, builder.truth(false)))
-    });
-    latch.set_condition(if stays.1 {
-        counting?
-    } else {
-        builder.not(counting?)
-    });
-    builder.branch(looking?, [latch, exit]);
+    let looking = looking
+        .into_iter()
+        .map(|claim| builder.freeze(holds(claim)))
+        .reduce(both)?;
+    let counting = counting.into_iter().rev().map(holds).reduce(both)?;
+    latch.set_condition(holds((counting, stays.1)));
+    builder.branch(looking, [latch, exit]);
     for phi in exit.phis() {
         phi.add_incoming(phi.incoming_from(latch), top);
     }
@@ -83,22 +77,13 @@ fn separate(of: &Loop) -> Option<()> {
 /// out, those that leave by one in different rounds would each go on alone. So all leave by one block,
 /// and only then take their own way.
 pub fn leave_together<'m>(module: &'m Module, opaque: Opaque<'m>) {
-    for function in module.functions() {
-        let headers: Vec<Block> = Flow::of(function)
-            .innermost_loops()
-            .map(|of| of.header)
-            .collect();
-        for header in headers {
-            let flow = Flow::of(function);
-            let of = flow.innermost_loop(header).expect("it is still a loop");
-            let mut exits = of.exits();
-            exits.retain(|&exit| !panics(exit));
-            let is_own = |exit: &Block| exit.predecessors().into_iter().all(|one| of.contains(one));
-            if of.is_closed() && exits.iter().all(is_own) && has_long_way(&flow, of, &exits) {
-                gather(&exits, opaque);
-            }
-        }
-    }
+    change_innermost_loops(module, |flow, of| {
+        let mut exits = of.exits();
+        exits.retain(|&exit| !panics(exit));
+        let is_own = |exit: &Block| exit.predecessors().into_iter().all(|one| of.contains(one));
+        (exits.iter().all(is_own) && has_long_way(flow, of, &exits) && of.is_closed())
+            .then(|| gather(&exits, opaque))
+    });
 }
 
 /// Whether much is done after one of the `exits` that is not done after all of them.

@@ -13,7 +13,8 @@ mod zips;
 use std::path::Path;
 
 use super::flow::Flow;
-use crate::llvm::{Function, Instruction, Module};
+use crate::Error;
+use crate::llvm::{Function, Instruction, Module, Target};
 
 pub use nests::rearrange_searches;
 
@@ -32,18 +33,15 @@ fn split_one(function: Function) -> bool {
     wanted.find_map(split).is_some()
 }
 
-/// `settle` must tidy the function of that name, and give each loop a preheader and phis at its exits.
-pub fn split_loops<E>(
-    module: &mut Module,
-    settle: impl Fn(&mut Module, &str) -> Result<(), E>,
-) -> Result<(), E> {
+/// The `passes` run after each split. They must give each loop a preheader, and phis at its exits.
+pub fn split_loops(module: &mut Module, target: &Target, passes: &str) -> Result<(), Error> {
     let names: Vec<String> = module.functions().iter().map(|one| one.name()).collect();
     for name in names {
         for _ in 0..MOST_SPLITS {
             if !module.function(&name).is_some_and(split_one) {
                 break;
             }
-            settle(module, &name)?;
+            target.run_on(module, &name, passes)?;
         }
     }
     Ok(())

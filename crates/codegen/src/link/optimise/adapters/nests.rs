@@ -5,9 +5,10 @@
 //! loop { while row is empty { next row }; body }  becomes    loop { next row; while row has items { body } }
 //! ```
 
-use super::super::duplicate::uses;
+use super::super::duplicate::{Duplicate, uses};
 use super::super::flow::{Flow, Loop, only};
 use super::is_from;
+use super::phases::can_repeat;
 use super::round::Round;
 use crate::llvm::{Block, Builder, Function, Instruction, Module, Value};
 
@@ -104,7 +105,7 @@ fn first_way<'m>(outer: &Loop<'m>, search: &Loop<'m>) -> Option<Block<'m>> {
             || is_past(other, place)
     };
     let is_own = |way: Block| way.predecessors().len() == 1 && way.phis().is_empty();
-    let is_pure = |one: &Instruction| super::phases::can_repeat(*one);
+    let is_pure = |one: &Instruction| can_repeat(*one);
     (ways.into_iter().all(is_own)
         && made[1].iter().all(is_pure)
         && made.concat().into_iter().flat_map(uses).all(is_placed))
@@ -114,22 +115,13 @@ fn first_way<'m>(outer: &Loop<'m>, search: &Loop<'m>) -> Option<Block<'m>> {
 /// Has `entry` go straight to `first`, where it went by way of `header`.
 fn enter_at<'m>(first: Block<'m>, entry: Block<'m>, header: Block<'m>) {
     let flow = Flow::of(entry.function());
-    let copy = super::super::duplicate::Duplicate::of(&[header], [entry, entry]);
+    let copy = Duplicate::of(&[header], [entry, entry]);
     let shortcut = copy.blocks[&header];
     shortcut.terminator().remove();
     Builder::at_end(shortcut).jump(first);
-    for made in header.instructions() {
-        let mut later = uses(made);
-        later.retain(|&(.., place)| flow.dominators(place).any(|one| one == first));
-        if !later.is_empty() {
-            let either = Builder::before(first.instructions()[0]).phi(*made);
-            either.add_incoming(copy.value(*made), shortcut);
-            either.add_incoming(*made, header);
-            for (user, position, _) in later {
-                user.set_operand(position, *either);
-            }
-        }
-    }
+    copy.meet(&[header], [header, first], |place| {
+        flow.dominators(place).any(|one| one == first)
+    });
     entry.redirect(header, shortcut);
     header.forget_predecessor(entry);
 }

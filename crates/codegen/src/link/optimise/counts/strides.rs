@@ -1,15 +1,14 @@
 //! `while i < n { i += s }` has no count that is always right, since `s` may be 0 or the sum may wrap.
 //! A test before the loop rules out both. It also asks for enough rounds to pay for the division.
 
-use std::collections::HashSet;
-
 use super::super::counters::Variable;
 use super::super::duplicate::can_be_copied;
 use super::super::facts;
-use super::super::flow::{Flow, Loop};
+use super::super::flow::{Flow, Loop, change_innermost_loops};
 use super::super::versions::add_version;
 use super::course::Courses;
-use super::{end_after, ends, less, ranges};
+use super::ends::{end_after, ends};
+use super::{less, ranges};
 use crate::llvm::{Builder, Instruction, Module, Opcode, Predicate, Sign};
 
 /// LLVM would not unroll a longer loop.
@@ -17,16 +16,7 @@ const MOST_INSTRUCTIONS: usize = 40;
 const FEWEST_ROUNDS: i64 = 8;
 
 pub fn count_long_ones(module: &Module) {
-    for function in module.functions() {
-        let mut done = HashSet::new();
-        loop {
-            let flow = Flow::of(function);
-            let mut waiting = flow.innermost_loops().filter(|one| done.insert(one.header));
-            if waiting.find_map(|of| count(&flow, of)).is_none() {
-                break;
-            }
-        }
-    }
+    change_innermost_loops(module, count);
 }
 
 fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
@@ -49,7 +39,8 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
 
     let before = Builder::before(preheader.terminator());
     let constant = |number| before.constant(limit.value.step.bits, number);
-    let [step, distance, room] = [
+    let [first, step, distance, room] = [
+        &limit.value.first,
         &limit.value.step,
         &limit.last().minus(&limit.value.first),
         &limit.last().inverted(),
@@ -58,7 +49,8 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
     // For a step of 0, this is the largest number.
     let skipped = before.binary(Opcode::Add, step, constant(-1));
     let share = before.binary(Opcode::Divide, distance, constant(FEWEST_ROUNDS - 1));
-    let is_long = [share, room]
+    // Neither the step to `first` nor the one past the end may wrap.
+    let is_long = [share, first, room]
         .map(|most| before.compare(less(skipped, most)))
         .into_iter()
         .fold(

@@ -1,28 +1,17 @@
 //! A binary search or a merge does little but work out its next index. If all that it starts from is
 //! below 2^30, a second version of the loop does that in 32 bits.
 
-use std::collections::HashSet;
-
 use super::super::counters::Variable;
 use super::super::duplicate::can_be_copied;
 use super::super::facts;
-use super::super::flow::{Flow, Loop};
+use super::super::flow::{Flow, Loop, change_innermost_loops};
 use super::super::versions::add_version;
 use super::sizes::{SMALL, Sizes};
 use super::{NARROW, WIDE, comparison, is_unsigned_comparison};
 use crate::llvm::{Builder, Comparison, Instruction, Module, Opcode, Predicate, Sign, Value};
 
 pub fn uneven_indices(module: &Module) {
-    for function in module.functions() {
-        let mut done = HashSet::new();
-        loop {
-            let flow = Flow::of(function);
-            let mut waiting = flow.innermost_loops().filter(|one| done.insert(one.header));
-            if waiting.find_map(|of| in_loop(&flow, of)).is_none() {
-                break;
-            }
-        }
-    }
+    change_innermost_loops(module, in_loop);
 }
 
 fn in_loop<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
