@@ -106,6 +106,7 @@ const FORMS: &[Form] = forms!(|a, b, p, q|
         while b[k] as usize != q { k += 1; }
         k as u32
     },
+    slots: a.iter().fold(1, |hash, x| mix(hash, (x.wrapping_mul(hash) as usize % p) as u32)),
     after_search: match b.iter().position(|&x| x as usize == p) {
         Some(place) => a[place..].iter().fold(1, |hash, x| mix(hash, *x)),
         None => 7,
@@ -195,6 +196,7 @@ fn reshaped_loops_take_the_cheaper_instructions() {
         "two for each of ten swaps"
     );
     assert!(count("floats_of_places", "cvt.rn.f32.u32") > 0);
+    assert!(count("slots", "rem.u32") > 4);
     for name in ["bisection", "heap"] {
         assert!(
             count(name, "setp.lt.u32") > 0,

@@ -4,7 +4,7 @@
 //!
 //! So such a kernel starts with a load that never runs. That makes a search up to 30% faster.
 
-use super::checks::{Check, panics};
+use super::checks::Check;
 use super::flow::Flow;
 use crate::llvm::{AddressSpace, Block, Instruction, Module, Opcode};
 
@@ -22,30 +22,37 @@ const FEWEST_ACCESSES: usize = 8;
 pub fn fill_first(module: &Module) {
     for kernel in module.kernels() {
         let flow = Flow::of(kernel);
-        let accesses = |&block: &Block| {
-            block
-                .instructions()
-                .into_iter()
-                .filter(|&one| may_reach_global(one))
-                .count()
-        };
-        let follows_check = |block| {
-            let before: Vec<Block> = flow.dominators(block).skip(1).collect();
-            let mut first = before
-                .into_iter()
-                .rev()
-                .take_while(|one| accesses(one) == 0);
-            first.any(|one| Check::ending(one).is_some())
+        let seldom_runs = |block| {
+            flow.innermost_loop(block)
+                .is_some_and(|of| of.latches[0].is_never_unrolled())
         };
         let mut late = flow.order.clone();
-        late.retain(|&block| !panics(block) && follows_check(block));
-        let in_loop =
-            |block: &Block<'_>| accesses(block) > 0 && flow.innermost_loop(*block).is_some();
-        let are_many = late.iter().map(accesses).sum::<usize>() >= FEWEST_ACCESSES;
-        if late.iter().any(in_loop) || (are_many && late.iter().copied().any(may_divide_warp)) {
+        late.retain(|&one| accesses(one) > 0 && !seldom_runs(one) && follows_check(&flow, one));
+        let in_loop = late.iter().any(|&one| flow.innermost_loop(one).is_some());
+        let are_many = late.iter().copied().map(accesses).sum::<usize>() >= FEWEST_ACCESSES;
+        if in_loop || (are_many && late.into_iter().any(may_divide_warp)) {
             flow.order[0].terminator().add_ptx_before(IDLE_LOAD, &[]);
         }
     }
+}
+
+/// Whether a check comes before any access on the way to `block`. One in a loop does not count, since
+/// ptxas fills the register in front of the loop.
+fn follows_check<'m>(flow: &Flow<'m>, block: Block<'m>) -> bool {
+    let before: Vec<Block> = flow.dominators(block).skip(1).collect();
+    let mut first = before
+        .into_iter()
+        .rev()
+        .take_while(|&one| accesses(one) == 0);
+    first.any(|one| Check::ending(one).is_some() && flow.innermost_loop(one).is_none())
+}
+
+fn accesses(block: Block) -> usize {
+    block
+        .instructions()
+        .into_iter()
+        .filter(|&one| may_reach_global(one))
+        .count()
 }
 
 /// ptxas gives a division or a square root a branch for its rare cases.

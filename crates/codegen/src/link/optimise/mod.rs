@@ -184,6 +184,7 @@ fn finish(module: &mut Module, target: &Target) -> Result<(), Error> {
     narrow::uneven_indices(module);
     apply(module, target, &["instsimplify,simplifycfg"])?;
     detours::lift_checks(module);
+    descriptor::fill_first(module);
     opaque::with(module, target, |module, opaque| {
         merge::neighbouring_checks(module, opaque);
         tallies::add_conditionally(module, opaque);
@@ -198,7 +199,6 @@ fn finish(module: &mut Module, target: &Target) -> Result<(), Error> {
     copies::by_whole_vectors(module);
     narrow::small_operands(module);
     rounding::use_instructions(module, target)?;
-    descriptor::fill_first(module);
     apply(module, target, &["dce"])
 }
 

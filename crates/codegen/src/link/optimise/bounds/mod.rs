@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use super::counters::Variable;
 use super::facts::{self, Claim, Parts};
 use super::flow::{Flow, Loop};
+use super::narrow;
 use crate::llvm::{Block, Builder, Comparison, Instruction, Opcode, Predicate, Sign, Value};
 
 mod limits;
@@ -76,6 +77,10 @@ impl<'f, 'm> Bounds<'f, 'm> {
         self.steps_left = STEPS;
         let facts = self.facts_at(instruction.block());
         let fits = |operand| {
+            // A hash has no limits but those of its type.
+            if narrow::largest(operand) <= u32::MAX.into() {
+                return Some(self.maths.builder.truth(true));
+            }
             let high = self.read(operand, Sign::Unsigned, &facts).high?;
             Some(
                 self.maths
