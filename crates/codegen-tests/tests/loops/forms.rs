@@ -58,10 +58,10 @@ const FORMS: &[Form] = forms!(|a, b, p, q|
         hash
     },
     strides: {
-        let (mut k, mut hash) = ((p as u32).wrapping_sub(40), 1);
-        while k < (q as u32).wrapping_sub(9) && hash % 97 != 0 {
-            hash = mix(hash, a[k as usize % 8]).wrapping_add(1);
-            k = k.wrapping_add(p as u32 % 5);
+        let (mut k, mut hash) = (p.wrapping_sub(4), 1);
+        while k < q.wrapping_mul(3) && hash % 97 != 0 {
+            hash = mix(hash, a[k % 8]).wrapping_add(1);
+            k = k.wrapping_add(b.len() % 5);
         }
         hash
     },

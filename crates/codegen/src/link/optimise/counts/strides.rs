@@ -31,14 +31,12 @@ fn count<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
         (Variable::all(of).into_iter()).find_map(|one| Some((one, test.about(one.next)?)))?;
     let (sum, sign) = (variable.next.as_instruction()?, test.predicate.sign()?);
     let limit = ranges::limits(&Courses::new(of, Vec::new()), test).pop()?;
-    let is_counted = match limit.value.step.as_number() {
-        Some(step) => step <= 1 || sum.never_wraps(sign),
-        None => false,
-    };
-    (!is_counted && limit.value.step.bits >= 32).then_some(())?;
+    // ptxas unrolls a loop with a constant step itself, however few its rounds.
+    let bits = limit.value.step.bits;
+    (limit.value.step.as_number().is_none() && bits >= 32).then_some(())?;
 
     let before = Builder::before(preheader.terminator());
-    let constant = |number| before.constant(limit.value.step.bits, number);
+    let constant = |number| before.constant(bits, number);
     let [first, step, distance, room] = [
         &limit.value.first,
         &limit.value.step,
