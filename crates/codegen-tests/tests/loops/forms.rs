@@ -84,6 +84,14 @@ const FORMS: &[Form] = forms!(|a, b, p, q|
         }
         mix(low as u32, (low >> 32) as u32)
     },
+    halving: {
+        let (mut first, mut count) = (q % 4, p);
+        while count > 0 {
+            let half = count / 2;
+            if b[first + half] < 10 { (first, count) = (first + half + 1, count - half - 1) } else { count = half }
+        }
+        first as u32
+    },
     merge: {
         let (mut i, mut j, mut hash) = (p, 0, 1);
         while i < q.min(a.len()) && j < b.len() {

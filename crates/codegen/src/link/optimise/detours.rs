@@ -89,24 +89,22 @@ fn follow(start: Block) -> Option<(Vec<Block>, Block)> {
 }
 
 /// One `if` alone is left as it is: its loads have no others to start with.
-pub fn lift_checks<'m>(module: &'m Module) {
+pub fn lift_checks(module: &Module) {
     for function in module.functions() {
-        let order = Flow::of(function).order;
-        let checked = |&block: &Block<'m>| {
-            Detour::at(block)
-                .filter(Detour::has_check)
-                .map(|one| [block, one.join])
-        };
-        let all: Vec<[Block; 2]> = order.iter().filter_map(checked).collect();
-        let is_next_to = |[head, join]: [Block; 2], [other_head, other_join]: [Block; 2]| {
-            next_choice(join) == other_head || next_choice(other_join) == head
-        };
-        let heads = all
-            .iter()
-            .filter(|&&one| all.iter().any(|&other| is_next_to(one, other)));
-        let detours: Vec<Detour> = heads.filter_map(|&[head, _]| Detour::at(head)).collect();
+        let order = Flow::of(function).order.into_iter();
+        let all: Vec<Detour> = order
+            .filter_map(Detour::at)
+            .filter(Detour::has_check)
+            .collect();
+        let heads: HashSet<Block> = all.iter().map(|one| one.head).collect();
+        let pairs = all.iter().map(|one| [one.head, next_choice(one.join)]);
+        let paired: HashSet<Block> = pairs
+            .filter(|[_, next]| heads.contains(next))
+            .flatten()
+            .collect();
         // The last first, since each takes the start of its head away to a new block.
-        detours.iter().rev().for_each(Detour::lift_checks);
+        let wanted = all.iter().rev().filter(|one| paired.contains(&one.head));
+        wanted.for_each(Detour::lift_checks);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Shows by induction that a loop's variables stay small: if they are at the start of one round, the
 //! tests on the way round keep them so for the next.
 
-use super::super::counters::Variable;
+use super::super::counters::{Variable, without_offset};
 use super::super::facts;
 use super::super::flow::{Flow, Loop};
 use super::{WIDE, largest};
@@ -118,6 +118,33 @@ impl<'l, 'm> Sizes<'l, 'm> {
         most
     }
 
+    /// A test of `first + half` also limits `first + (if above { half + 1 } else { 0 })`.
+    fn most_of_sum(
+        &mut self,
+        [a, b]: [Value<'m>; 2],
+        known: &[Comparison<'m>],
+        depth: u32,
+    ) -> u128 {
+        if let (Some((Opcode::Select, x)), Some(depth)) = (b.operation(), depth.checked_sub(1)) {
+            let [yes, no] = [x[1], x[2]].map(|arm| self.most_of_sum([a, arm], known, depth));
+            return yes.max(no);
+        }
+        let (part, offset) = without_offset(b);
+        let is_near = |sum: &Value<'m>| {
+            let terms = sum.as_sum().zip(part);
+            terms.is_some_and(|(terms, part)| terms == [a, part] || terms == [part, a])
+        };
+        match known
+            .iter()
+            .map(|test| test.left)
+            .find(is_near)
+            .filter(|_| offset > 0)
+        {
+            Some(near) => self.most(near, known, depth) + u128::from(offset.unsigned_abs()),
+            None => self.most(a, known, depth) + self.most(b, known, depth),
+        }
+    }
+
     fn most_before_loop(&mut self, value: Value<'m>) -> u128 {
         let most = largest(value);
         let is_open = most > SMALL.into() && value.as_integer().is_none();
@@ -134,7 +161,9 @@ impl<'l, 'm> Sizes<'l, 'm> {
     fn by_parts(&mut self, value: Value<'m>, known: &[Comparison<'m>], depth: u32) -> Option<u128> {
         let one = value.as_instruction()?;
         let x = one.operands();
-        let of = self.of;
+        let (of, is_choice) = (self.of, |term: Value| {
+            matches!(term.operation(), Some((Opcode::Select, _)))
+        });
         let mut most = |value| self.most(value, known, depth);
         Some(match one.opcode() {
             Opcode::Phi if one.block() == of.header => {
@@ -158,7 +187,8 @@ impl<'l, 'm> Sizes<'l, 'm> {
             }
             Opcode::Add => match upper_end([x[0], x[1]], known) {
                 Some(end) => most(end),
-                None => most(x[0]) + most(x[1]),
+                None if is_choice(x[0]) => self.most_of_sum([x[1], x[0]], known, depth),
+                None => self.most_of_sum([x[0], x[1]], known, depth),
             },
             Opcode::Subtract => {
                 let cannot_wrap = one.never_wraps(Sign::Unsigned) || is_at_most(x[1], x[0], known);
@@ -188,7 +218,10 @@ fn is_at_most<'m>(low: Value<'m>, high: Value<'m>, known: &[Comparison<'m>]) -> 
         use {Predicate::*, Sign::Unsigned};
         test.right == high && matches!(test.predicate, Less(Unsigned) | AtMost(Unsigned))
     };
-    matches!(low.operation(), Some((Opcode::ShiftRight, x)) if x[0] == high)
+    let (part, offset) = without_offset(low);
+    let is_half = matches!(part.and_then(Value::operation),
+        Some((Opcode::ShiftRight, x)) if x[0] == high && x[1].as_integer() > Some(0));
+    (is_half && (offset == 0 || (offset == 1 && is_positive(high, known))))
         || known.iter().filter_map(|test| test.about(low)).any(says_so)
 }
 

@@ -10,13 +10,17 @@ use super::sizes::{SMALL, Sizes};
 use super::{NARROW, WIDE, comparison, is_unsigned_comparison};
 use crate::llvm::{Builder, Comparison, Instruction, Module, Opcode, Predicate, Sign, Value};
 
+/// In a longer loop, the indices are a small share of the work.
+const MOST_INSTRUCTIONS: usize = 200;
+
 pub fn uneven_indices(module: &Module) {
     change_innermost_loops(module, in_loop);
 }
 
 fn in_loop<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
     let (preheader, latch) = (of.preheader()?, of.latch()?);
-    (can_be_copied(of) && !latch.is_never_unrolled()).then_some(())?;
+    let is_short = of.instructions().count() <= MOST_INSTRUCTIONS;
+    (is_short && can_be_copied(of) && !latch.is_never_unrolled()).then_some(())?;
     let mut variables = Variable::all(of);
     // A loop that is ended by a counter will be unrolled, and then steps its counter seldom.
     let goes_round = facts::between(flow, of, latch, of.header);
