@@ -57,7 +57,7 @@ impl Mutant {
 /// The faults of a module, among the instructions that ran in `report`.
 pub fn plant(ptx: &str, report: &Report) -> Result<Vec<Mutant>> {
     let ran: HashMap<_, _> = (report.instructions.iter())
-        .map(|one| (one.ptx_line, &one.source))
+        .map(|one| (one.ptx_line, one))
         .collect();
     let module = ptx::parse(ptx)?;
     let mut kinds: BTreeMap<Fault, Vec<Mutant>> = BTreeMap::new();
@@ -67,9 +67,10 @@ pub fn plant(ptx: &str, report: &Report) -> Result<Vec<Mutant>> {
         .flat_map(|function| function.body.iter().flatten())
     {
         if let Statement::Instruction(instruction) = statement
-            && let Some(source) = ran.get(&instruction.position.line)
+            && let Some(run) = ran.get(&instruction.position.line)
+            && !(is_global_load(instruction) && run.counts.global_load_requests == 0)
         {
-            let source = source.as_ref().map(|at| {
+            let source = run.source.as_ref().map(|at| {
                 format!(
                     "{}:{}",
                     at.file.rsplit('/').next().unwrap_or_default(),
@@ -94,6 +95,11 @@ pub fn plant(ptx: &str, report: &Report) -> Result<Vec<Mutant>> {
         mutants.sort_by_key(|mutant| mutant.line);
     }
     Ok(kinds.into_values().flatten().collect())
+}
+
+/// One whose predicate never holds is reached, and yet reads nothing.
+fn is_global_load(instruction: &Instruction) -> bool {
+    instruction.opcode == "ld" && instruction.modifiers.contains(&"global")
 }
 
 /// Each fault that an instruction can have, with the text that takes its place.
