@@ -1,5 +1,5 @@
 //! A binary search or a merge does little but work out its next index. If all that it starts from is
-//! below 2^30, a second version of the loop does that in 32 bits.
+//! at most 2^30, a second version of the loop does that in 32 bits.
 
 use super::super::counters::Variable;
 use super::super::duplicate::can_be_copied;
