@@ -31,11 +31,9 @@ impl<'m> Detour<'m> {
         let all = || yes.iter().chain(&no);
         let work = || all().flat_map(|one| one.instructions().into_iter().rev().skip(1));
         let is_plain = join == other && join != head && join.predecessors().len() == 2;
-        (is_plain && work().count() <= MOST_INSTRUCTIONS && work().all(is_unseen)).then(|| Self {
-            head,
-            arms: [yes.clone(), no.clone()],
-            join,
-        })
+        (is_plain && work().count() <= MOST_INSTRUCTIONS && work().all(is_unseen)).then_some(())?;
+        let arms = [yes, no];
+        Some(Self { head, arms, join })
     }
 
     pub fn has_check(&self) -> bool {

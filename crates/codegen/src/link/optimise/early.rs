@@ -32,6 +32,11 @@ pub fn is_idle(instruction: Instruction) -> bool {
         || is_note(instruction)
 }
 
+/// Whether nobody could tell that it had run twice.
+pub fn can_repeat(one: Instruction) -> bool {
+    is_idle(one) || one.is_plain_load()
+}
+
 /// Whether it only tells LLVM something.
 pub fn is_note(instruction: Instruction) -> bool {
     const NOTES: [&str; 2] = ["llvm.assume", "llvm.experimental.noalias.scope.decl"];

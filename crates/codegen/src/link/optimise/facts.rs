@@ -91,6 +91,13 @@ pub fn claim_on_edge<'m>(from: Block<'m>, to: Block<'m>) -> Option<Claim<'m>> {
     (yes != no).then_some((condition, to == yes))
 }
 
+/// What holds where `block` stays in the loop, if it may also leave.
+pub fn stays<'m>(of: &Loop<'m>, block: Block<'m>) -> Option<Claim<'m>> {
+    let mut inside = block.successors();
+    inside.retain(|&next| of.contains(next));
+    claim_on_edge(block, only(&inside)?)
+}
+
 /// All that the function has shown by the start of `block`.
 pub fn with_checks<'m>(flow: &Flow<'m>, block: Block<'m>) -> impl Iterator<Item = Comparison<'m>> {
     let claim = |to: Block<'m>| claim_on_edge(only(&to.predecessors())?, to);

@@ -14,7 +14,7 @@ use super::counters::Variable;
 use super::duplicate::{Duplicate, uses};
 use super::early::{is_harmless, is_idle};
 use super::facts::{self, Claim};
-use super::flow::{Flow, Loop, only};
+use super::flow::{Flow, Loop};
 use crate::llvm::{Block, Builder, Comparison, Function, Instruction, Module, Opcode, Value};
 
 const MOST_INSTRUCTIONS: usize = 80;
@@ -44,9 +44,12 @@ fn in_function(function: Function) -> bool {
 /// Returns the loop's new header.
 fn move_to_end<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Block<'m>> {
     let (preheader, latch) = (of.preheader()?, of.latch()?);
-    let skipping = find_head(flow, of, true).filter(|(head, _)| {
-        let has_loop = |one: &Loop<'m>| one.header != of.header && head.contains(&one.header);
-        flow.loops.iter().any(has_loop) && first_round_differs(of, head)
+    // Only a head with a loop in it needs the wider search.
+    let inner =
+        || (flow.loops.iter()).filter(|one| one.header != of.header && of.contains(one.header));
+    let skipping = inner().next().and_then(|_| find_head(flow, of, true));
+    let skipping = skipping.filter(|(head, _)| {
+        inner().any(|one| head.contains(&one.header)) && first_round_differs(of, head)
     });
     let (mut head, body) = skipping
         .or_else(|| find_head(flow, of, false).filter(|(head, _)| is_worth_moving(of, head)))?;
@@ -65,13 +68,6 @@ fn move_to_end<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<Block<'m>> {
     Some(body)
 }
 
-/// What holds where `block` stays in the loop, if it may also leave.
-fn stays<'m>(of: &Loop<'m>, block: Block<'m>) -> Option<Claim<'m>> {
-    let mut inside = block.successors();
-    inside.retain(|&next| of.contains(next));
-    facts::claim_on_edge(block, only(&inside)?)
-}
-
 fn first_round_differs<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
     let is_in_head = |user: Value<'m>| {
         user.as_instruction()
@@ -79,7 +75,7 @@ fn first_round_differs<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
     };
     Variable::all(of).iter().any(|one| {
         // A loop that ends by such a variable has only one round.
-        let mut claims = head.iter().filter_map(|&block| stays(of, block));
+        let mut claims = head.iter().filter_map(|&block| facts::stays(of, block));
         let ends_loop = claims.any(|claim| claim.0 == *one.current);
         of.is_fixed(one.next) && !ends_loop && one.current.users().into_iter().any(is_in_head)
     })
@@ -88,7 +84,10 @@ fn first_round_differs<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
 /// LLVM's own way does for a loop with one plain test.
 fn is_worth_moving<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
     let variables = Variable::all(of);
-    let claims: Vec<Claim> = head.iter().filter_map(|&one| stays(of, one)).collect();
+    let claims: Vec<Claim> = head
+        .iter()
+        .filter_map(|&one| facts::stays(of, one))
+        .collect();
     let tests: Vec<Comparison> = claims.iter().copied().flat_map(facts::implied_by).collect();
     let step_in = |test: &Comparison<'m>| {
         let is_tested =
@@ -96,7 +95,7 @@ fn is_worth_moving<'m>(of: &Loop<'m>, head: &[Block<'m>]) -> bool {
         variables.iter().find(is_tested)?.step(of)?.as_signed()
     };
 
-    let last_claim = of.latch().and_then(|latch| stays(of, latch));
+    let last_claim = of.latch().and_then(|latch| facts::stays(of, latch));
     // A search ends its rounds by testing an element. Only a loop that ends them by counting is unrolled.
     let is_search = last_claim.is_some_and(|claim| !facts::is_about_counters(of, claim.0));
     // `take(n).sum()` counts down at the end of a round.

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::references::arms;
 use crate::llvm::{Builder, Function, Instruction, Module, Opcode, Predicate, Value};
 
 /// The most choices between a test and the pointers that it is of.
@@ -25,15 +26,6 @@ pub fn test_for_end(module: &Module) {
                 });
             }
         }
-    }
-}
-
-/// The pointers that `pointer` is one of.
-fn arms(pointer: Value) -> Option<Vec<Value>> {
-    match pointer.operation()? {
-        (Opcode::Select, x) => Some(x[1..].to_vec()),
-        (Opcode::Phi, x) => Some(x),
-        _ => None,
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::early::is_idle;
+use super::early::can_repeat;
 use super::flow::Flow;
 use crate::llvm::{Block, Builder, Function, Instruction, Module, Opcode, Value};
 
@@ -74,17 +74,20 @@ fn element<'m>(
     *either
 }
 
-/// Each pointer that `choice` may be, and the instruction by which that is settled.
-fn arms(choice: Value) -> Option<Vec<(Value, Instruction)>> {
-    let one = choice.as_instruction()?;
-    match one.opcode() {
-        Opcode::Select => Some(one.operands()[1..].iter().map(|&arm| (arm, one)).collect()),
-        Opcode::Phi => Some(
-            (one.incoming().into_iter())
-                .map(|(arm, from)| (arm, from.terminator()))
-                .collect(),
-        ),
+/// The pointers that `choice` is one of.
+pub fn arms(choice: Value) -> Option<Vec<Value>> {
+    match choice.operation()? {
+        (Opcode::Select, x) => Some(x[1..].to_vec()),
+        (Opcode::Phi, x) => Some(x),
         _ => None,
+    }
+}
+
+/// The instruction by which it is settled that `choice` takes the arm at `position`.
+fn place_of_arm(choice: Instruction, position: usize) -> Instruction {
+    match choice.opcode() {
+        Opcode::Phi => choice.incoming()[position].1.terminator(),
+        _ => choice,
     }
 }
 
@@ -94,7 +97,8 @@ fn new_loads<'m>(flow: &Flow<'m>, load: Instruction<'m>) -> Option<Vec<[Block<'m
     let (mut choices, mut edges, mut next) = (vec![load.operands()[0]], Vec::new(), 0);
     while let Some(&choice) = choices.get(next) {
         (next < MOST_CHOICES && is_choice(choice)).then_some(())?;
-        for (arm, place) in arms(choice)? {
+        for (position, arm) in arms(choice)?.into_iter().enumerate() {
+            let place = place_of_arm(choice.as_instruction()?, position);
             if is_choice(arm) {
                 choices.extend((!choices.contains(&arm)).then_some(arm));
                 continue;
@@ -128,7 +132,7 @@ pub fn is_constant_memory<'m>(function: Function<'m>, pointer: Value<'m>) -> boo
         match arms(base) {
             _ if seen.contains(&base) => continue,
             Some(arms) if seen.len() < MOST_CHOICES => {
-                pending.extend(arms.iter().map(|one| one.0.base()))
+                pending.extend(arms.iter().map(|one| one.base()))
             }
             _ if has("noalias") && has("readonly") => {}
             _ => return false,
@@ -180,7 +184,7 @@ fn is_read_at_once<'m>(like: Instruction<'m>, choice: Value<'m>) -> bool {
         return false;
     };
     let first: Vec<Instruction> = (phi.block().instructions().into_iter())
-        .take_while(|&one| is_idle(one) || one.is_plain_load())
+        .take_while(|&one| can_repeat(one))
         .collect();
     loads_like(like, choice).any(|load| first.contains(&load))
 }

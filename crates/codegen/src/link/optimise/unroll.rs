@@ -146,14 +146,11 @@ pub fn with_copies_of_exchanges(
     module: &mut Module,
     unroller: impl FnOnce(&mut Module) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let exchanges = |module: &'_ Module| -> Vec<String> {
-        let all = module
-            .functions()
-            .into_iter()
-            .filter(|&one| is_exchange(one));
-        all.map(|one| one.name()).collect()
-    };
-    let names = exchanges(module);
+    let exchanges = module
+        .functions()
+        .into_iter()
+        .filter(|&one| is_exchange(one));
+    let names: Vec<String> = exchanges.map(|one| one.name()).collect();
     for function in names.iter().filter_map(|name| module.function(name)) {
         function.remove_plain_attribute("convergent");
         for call in function

@@ -6,9 +6,9 @@
 //! ```
 
 use super::super::duplicate::{Duplicate, uses};
+use super::super::early::can_repeat;
 use super::super::flow::{Flow, Loop, only};
 use super::is_from;
-use super::phases::can_repeat;
 use super::round::Round;
 use crate::llvm::{Block, Builder, Function, Instruction, Module, Value};
 

@@ -9,7 +9,7 @@
 use std::collections::HashSet;
 
 use super::super::duplicate::{Duplicate, can_be_copied};
-use super::super::early::is_idle;
+use super::super::early::can_repeat;
 use super::super::flow::Loop;
 use crate::llvm::{Block, Builder, Instruction, Value};
 
@@ -42,10 +42,6 @@ pub fn hand_over<'m>(
     let builder = Builder::at_end(block.split_before(place)).on_line_of(place);
     builder.branch(is_usual(&builder), [block, bridge]);
     Some(copy)
-}
-
-pub fn can_repeat(one: Instruction) -> bool {
-    is_idle(one) || one.is_plain_load()
 }
 
 /// Whether all that a round may have run before `place` can be done twice.

@@ -63,9 +63,7 @@ pub fn split<'m>(flow: &Flow<'m>, of: &Loop<'m>) -> Option<()> {
 fn idle_count<'m>(of: &Loop<'m>) -> Option<(Variable<'m>, Value<'m>, bool)> {
     let counter = only(&Variable::all(of))?;
     let is_straight = |block: &Block| block.successors().len() == 1;
-    let mut inside = of.header.successors();
-    inside.retain(|&next| of.contains(next));
-    let stays = facts::claim_on_edge(of.header, only(&inside)?)?;
+    let stays = facts::stays(of, of.header)?;
     let test = facts::as_comparison(stays)?.about(*counter.current)?;
     (of.instructions().all(is_idle)
         && of.blocks[1..].iter().all(is_straight)

@@ -46,8 +46,8 @@ pub fn ends<'m>(of: &Loop<'m>) -> Vec<End<'m>> {
             None if block.successors().len() == 1 => {}
             _ => break,
         }
-        let is_idle = |one: Instruction| one.opcode() == Opcode::Branch || is_harmless(one);
-        let can_pass = block != of.header && block.instructions().into_iter().all(is_idle);
+        let is_arithmetic = |one: Instruction| one.opcode() == Opcode::Branch || is_harmless(one);
+        let can_pass = block != of.header && block.instructions().into_iter().all(is_arithmetic);
         next = only(&block.predecessors()).filter(|_| can_pass);
     }
     ends
